@@ -1,0 +1,1 @@
+"""Taktline: from shop-floor signals to per-cycle answers in an open lake."""

@@ -1,0 +1,1 @@
+"""One module per protocol: its source and its sink."""

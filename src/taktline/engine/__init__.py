@@ -1,0 +1,1 @@
+"""Runs a checked pipeline, and keeps its promises through stops and crashes."""

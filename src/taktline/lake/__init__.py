@@ -1,0 +1,1 @@
+"""Delta tables, and SQL over them."""

@@ -1,0 +1,146 @@
+"""The contract of a format: bytes to frames, and frames to bytes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import PurePath
+from typing import Any, BinaryIO, ClassVar, NamedTuple, TypeAlias
+
+import polars as pl
+
+from taktline.model import registry
+from taktline.model.batch import State
+from taktline.model.errors import PipelineError
+from taktline.model.plugin import Plugin
+
+GUESS_FROM = 1000
+"""Types are guessed from this many first records of a file, or from the first message."""
+
+MAX_RECORD = 16 * 2**20
+MAX_DEPTH = 32
+MAX_FIELDS = 10_000
+
+COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
+_OTHER_ENDINGS = {"ndjson": "jsonl", "pq": "parquet", "tab": "tsv", "txt": "csv", "dat": "csv"}
+
+Cursor: TypeAlias = dict[str, Any]
+"""A decoder's place in one input, such as line number and header: JSON, empty at first."""
+
+
+class Supply(Enum):
+    """What follows the bytes at hand."""
+
+    MORE = auto()
+    PAUSE = auto()
+    """Nothing for now: the file may grow, and its last record may be half written."""
+    END = auto()
+
+
+class Unread(NamedTuple):
+    """A record that is not a row."""
+
+    record: int
+    raw: bytes
+    reason: str
+
+
+@dataclass
+class Decoded:
+    """The records in some bytes.
+
+    `frames` are in input order, and a new one starts at exactly the record at which the stream's
+    columns change. Their `RECORD` column is a file's line (or row) number from 1, or a message's
+    index from 0; `raw` gives the bytes of such a record. `notes` tell the user what was guessed.
+    """
+
+    frames: list[pl.DataFrame] = field(default_factory=list)
+    unread: list[Unread] = field(default_factory=list)
+    consumed: int = 0
+    raw: Callable[[int], bytes] = lambda record: b""
+    notes: list[str] = field(default_factory=list)
+
+
+class Decoder(ABC):
+    """Reads all inputs of one stream, and keeps its column types from one to the next.
+
+    The result never depends on where the bytes were cut. A bad record is `unread` and its
+    neighbours go on; InputError, with line, cause and remedy, is for an input that is bad as a
+    whole. The engine puts the input's name in front.
+    """
+
+    def decode(self, data: bytes, cursor: Cursor, supply: Supply) -> Decoded:
+        """Read the whole records at the start of `data`, and move `cursor` past them.
+
+        Bytes beyond `consumed` come again, with more behind them. At END all are consumed.
+        """
+        raise NotImplementedError
+
+    def decode_whole(self, file: BinaryIO, cursor: Cursor) -> Iterator[Decoded]:
+        """For a `whole` format: read a seekable file in pieces, moving `cursor` before each."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def decode_messages(self, payloads: pl.Series) -> Decoded:
+        """Read Binary payloads, each of which holds any number of whole records."""
+
+    @abstractmethod
+    def snapshot(self) -> State:
+        """The types so far, as JSON that later calls leave unchanged. Cheap to take."""
+
+    @abstractmethod
+    def restore(self, state: State) -> None:
+        """Go on from a snapshot."""
+
+
+class Format(Plugin, ABC):
+    """A way to spell rows as bytes.
+
+    A text file is `opening`, then the output of `encode` with `between` between any two, then
+    `closing`. Times are ISO 8601 with an offset and all significant digits.
+    """
+
+    role = "format"
+    whole: ClassVar[bool] = False
+    """Whether a file can only be read and written in one piece."""
+
+    position: ClassVar[str] = "line"
+    """What the record numbers of a file count."""
+
+    between: ClassVar[bytes] = b""
+    closing: ClassVar[bytes] = b""
+
+    @abstractmethod
+    def decoder(self, verbatim: Collection[str] = ()) -> Decoder:
+        """A new decoder. The `verbatim` fields hold stamps, and must not lose a digit to a float:
+        give them as text, unless the format has exact types of its own."""
+
+    def opening(self, columns: list[str]) -> bytes:
+        """What a file starts with. If it depends on the columns, it fixes them for all rows."""
+        return b""
+
+    @abstractmethod
+    def encode(self, frame: pl.DataFrame) -> bytes:
+        """One or more rows; for a `whole` format, a complete file."""
+
+    @abstractmethod
+    def encode_messages(self, frame: pl.DataFrame) -> list[bytes]:
+        """One payload for each row."""
+
+    def widen_file(self, old: BinaryIO, new: BinaryIO, columns: list[str], rows: int) -> None:
+        """Where `opening` fixes the columns: copy the first `rows` rows of a file that this
+        format wrote, under the opening for `columns`. Cells that both have keep their bytes."""
+        raise NotImplementedError
+
+
+def format_of(path: PurePath) -> Format:
+    """The format that a file's ending names, looking past `.gz` and `.zst`."""
+    plain = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
+    ending = plain.suffix.lower().removeprefix(".")
+    name = _OTHER_ENDINGS.get(ending, ending)
+    if name not in (known := registry.installed("format")):
+        raise PipelineError(
+            f'the ending of "{path.name}" names no format. '
+            f'Add "format" with one of: {", ".join(sorted(known))}.'
+        )
+    return Format.build(name)

@@ -1,0 +1,114 @@
+"""How columns grow: new fields are added, numbers widen, and no value is changed on the way."""
+
+from collections.abc import Iterable, Mapping
+
+import polars as pl
+
+from taktline.model.batch import no_rows
+from taktline.model.paths import members
+
+EXACT_IN_FLOAT = 2**53
+
+
+def sibling(name: str) -> str:
+    """The text column for those values of a field that its type cannot hold exactly."""
+    return f"{name}_text"
+
+
+def widen(old: pl.DataType, new: pl.DataType) -> pl.DataType | None:
+    """The type that holds both, if there is one. Whether integers fit a float is up to values."""
+    if old == new or new == pl.Null:
+        return old
+    if old == pl.Null:
+        return new
+    if old.is_integer() and new.is_integer():
+        return pl.Int128() if {old, new} & {pl.UInt64(), pl.Int128()} else pl.Int64()
+    if all(dtype.is_integer() or dtype.is_float() for dtype in (old, new)):
+        return pl.Float64()
+    if isinstance(old, pl.List) and isinstance(new, pl.List):
+        inner = widen(_instance(old.inner), _instance(new.inner))
+        return None if inner is None else pl.List(inner)
+    if isinstance(old, pl.Struct) and isinstance(new, pl.Struct):
+        fields = members(old)
+        for name, dtype in members(new).items():
+            if (both := widen(fields.get(name, dtype), dtype)) is None:
+                return None
+            fields[name] = both
+        return pl.Struct(fields)
+    return None
+
+
+def cast_exactly(values: pl.Series, dtype: pl.DataType) -> pl.Series | None:
+    """`values` in a type that `widen` gave for them, or None if that would change one."""
+    if values.dtype == dtype:
+        return values
+    if values.null_count() == len(values):
+        return pl.Series(values.name, dtype=dtype).clear(len(values))
+    wide = values.cast(dtype, strict=False)
+    return wide if wide.cast(values.dtype, strict=False).equals(values) else None
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """Values as a sibling column holds them: text as it is, lists and objects as JSON."""
+    if not values.dtype.is_nested():
+        return values.cast(pl.String)
+    wrapped = values.alias("v").to_frame().to_struct().struct.json_encode()
+    text = wrapped.str.strip_prefix('{"v":').str.strip_suffix("}")
+    return text.set(values.is_null(), None).alias(values.name)
+
+
+def conform(frame: pl.DataFrame, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
+    """The frame with the schema's columns and types first, then its own further columns.
+
+    Values that the schema's type cannot hold exactly move to the sibling column.
+    """
+    nulls = {name: pl.Series(name, dtype=t).clear(frame.height) for name, t in schema.items()}
+    columns = nulls | {values.name: values for values in frame}
+    for name, dtype in schema.items():
+        values = columns[name]
+        if values.dtype == dtype:
+            continue
+        related = widen(dtype, values.dtype) is not None or values.null_count() == len(values)
+        if related and (whole := cast_exactly(values, dtype)) is not None:
+            columns[name] = whole
+            continue
+        kept = nulls[name]
+        if related and not dtype.is_nested():
+            cast = values.cast(dtype, strict=False)
+            kept = cast.zip_with(cast.cast(values.dtype, strict=False).eq_missing(values), kept)
+        text = as_text(values).set(kept.is_not_null(), None).alias(sibling(name))
+        if (earlier := columns.get(text.name)) is not None:
+            text = text.zip_with(text.is_not_null(), as_text(earlier))
+        columns[name], columns[text.name] = kept, text
+    return pl.DataFrame(list(columns.values()))
+
+
+def grow(held: pl.DataFrame, new: Mapping[str, pl.DataType]) -> dict[str, pl.DataType]:
+    """The held rows' schema with new columns added, and widened where no held value changes."""
+    schema = dict(held.schema)
+    for name, dtype in new.items():
+        if name not in schema:
+            schema[name] = dtype
+        elif schema[name] != dtype:
+            both = widen(schema[name], dtype)
+            if both is not None and cast_exactly(held[name], both) is not None:
+                schema[name] = both
+    return schema
+
+
+def concat(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """All rows in order, in columns that hold each value exactly."""
+    given = list(frames)
+    filled = [frame for frame in given if frame.height] or given[-1:] or [no_rows()]
+    run, schema = filled[:1], filled[0].schema
+    for frame in filled[1:]:
+        if frame.schema != schema:
+            held = pl.concat(run)
+            frame = conform(frame, grow(held, frame.schema))
+            run, schema = [conform(held, frame.schema)], frame.schema
+        run.append(frame)
+    return pl.concat(run) if len(run) > 1 else run[0]
+
+
+def _instance(dtype: pl.DataType | type) -> pl.DataType:
+    return dtype if isinstance(dtype, pl.DataType) else dtype()

@@ -1,0 +1,1 @@
+"""Steps that cut signals into windows and describe them."""
