@@ -1,1 +1,6 @@
 """Tools for testing plugins."""
+
+from taktline.testing.invariance import assert_batch_invariant
+from taktline.testing.steps import StepRun, run_steps
+
+__all__ = ["StepRun", "assert_batch_invariant", "run_steps"]
