@@ -3,9 +3,14 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from taktline.model.secrets import scrub
+
 
 class TaktlineError(Exception):
     """The base of Taktline's errors; its message is complete without a traceback."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(scrub(message))
 
 
 class PipelineError(TaktlineError):

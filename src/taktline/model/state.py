@@ -26,9 +26,16 @@ def pack(state: State) -> bytes:
     return _LENGTH.pack(zlib.crc32(body)) + body
 
 
+def is_intact(blob: object) -> bool:
+    """Whether these are undamaged bytes from `pack`."""
+    if not isinstance(blob, bytes) or len(blob) < 8:
+        return False
+    return bool(_LENGTH.unpack_from(blob)[0] == zlib.crc32(memoryview(blob)[4:]))
+
+
 def unpack(blob: bytes) -> State:
     """The state that `pack` was given. Raises ValueError if the bytes are damaged."""
-    if len(blob) < 8 or _LENGTH.unpack_from(blob)[0] != zlib.crc32(memoryview(blob)[4:]):
+    if not is_intact(blob):
         raise ValueError("its checksum is wrong")
     start = 8 + _LENGTH.unpack_from(blob, 4)[0]
 

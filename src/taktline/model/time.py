@@ -62,7 +62,8 @@ def _parse_rate(text: object) -> Fraction:
     return rate
 
 
-def _parse_size(text: object) -> int:
+def parse_size(text: object) -> int:
+    """The bytes in a size such as `500MB`."""
     return int(_quantity(text, _SIZES, "a size such as 500MB or 2GiB"))
 
 
@@ -86,4 +87,4 @@ Offset = Annotated[int, BeforeValidator(parse_duration), _spelled("duration")]
 Duration = Annotated[Offset, AfterValidator(_not_negative)]
 Interval = Annotated[Offset, AfterValidator(_positive)]
 Rate = Annotated[Fraction, PlainValidator(_parse_rate), _spelled("rate")]
-Size = Annotated[int, BeforeValidator(_parse_size), AfterValidator(_positive), _spelled("size")]
+Size = Annotated[int, BeforeValidator(parse_size), AfterValidator(_positive), _spelled("size")]

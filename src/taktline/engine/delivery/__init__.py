@@ -1,0 +1,1 @@
+"""From a stream's rows to its sinks."""

@@ -1,0 +1,1 @@
+"""Runs over finished files, and the rules for running twice."""

@@ -1,0 +1,1 @@
+"""From a source's files or messages to timed rows."""

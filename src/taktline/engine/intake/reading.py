@@ -1,0 +1,168 @@
+"""Turns a stream's decoded records into timed rows, and keeps what reading must remember."""
+
+from dataclasses import asdict
+from pathlib import PurePath
+
+import polars as pl
+
+from taktline.engine.flow import Flow, latest
+from taktline.engine.intake.scan import Chunk, Position
+from taktline.engine.notices import tell
+from taktline.engine.rejects import Origin, Reject
+from taktline.engine.stages import placed
+from taktline.engine.summary import Tally
+from taktline.model.batch import REASON, RECORD, TIME, State, no_rows
+from taktline.model.errors import PipelineError
+from taktline.model.format import Cursor, Decoded, Decoder, Format, format_of
+from taktline.model.schema import concat
+from taktline.model.source import ORIGIN, PAYLOAD, InputFile
+from taktline.model.stamps import StampReader, TimeOptions
+from taktline.model.time import INSTANT
+from taktline.spec.graph import Graph, digest
+
+ARRIVAL = "__arrival"
+
+
+class Reading:
+    """One reading stream. `decoder` may be used by another thread, ahead of the rest."""
+
+    def __init__(self, graph: Graph, name: str, states: dict[str, State]) -> None:
+        """`states` are the `changes` of earlier runs."""
+        self.name, self._graph, self._stream = name, graph, graph.streams[name]
+        self.tally = Tally(name, "read")
+        self.reached = -(2**63)
+        """The time of the last row."""
+        self._stamps = StampReader(self._stream.time or TimeOptions(), self._stream.key or ())
+        self._decoders: dict[str, tuple[Format, Decoder]] = {}
+        self._said: set[str] = set()
+        self._place = f"{graph.place(name, 'time')}: time"
+        options = self._stream.model_dump(mode="json", include={"time", "key"}, warnings=False)
+        self._stamps_key = f"stamps-{digest(options)}"
+        if self._stamps_key in states:
+            self._stamps.restore(states[self._stamps_key])
+        self._states, self._changes = states, dict[str, State]()
+
+    def decoder(self, file: InputFile | None) -> tuple[Format, Decoder]:
+        """The format of a file, or of messages, and the stream's one decoder for it."""
+        with placed(self._graph.place(self.name, "read")):
+            format = self._stream.format
+            format = format or (format_of(PurePath(file.name)) if file else Format.build("json"))
+        if (key := self._types_key(format)) not in self._decoders:
+            decoder = format.decoder(self._verbatim)
+            if key in self._states:
+                decoder.restore(self._states[key])
+            self._decoders[key] = format, decoder
+        return self._decoders[key]
+
+    def position(self, input_id: str) -> Position:
+        """How far an input has been processed."""
+        return Position(**self._states.get(f"at/{input_id}", {}).get("position", {}))
+
+    def take_chunk(self, chunk: Chunk, flow: Flow) -> list[Reject]:
+        """Pass a file's records on to the flow."""
+        key, name = f"at/{chunk.known.id}", PurePath(chunk.known.name).name
+        cursor = dict(self._states.get(key, {}).get("stamps", {}))
+        origin = Origin(
+            chunk.decoded.raw, lambda n: f"{chunk.known.name}, {chunk.format.position} {n}"
+        )
+        rejects = self._unread(chunk.decoded, origin, name)
+        for frame in chunk.decoded.frames:
+            with placed(self._place):
+                frame = self._stamped(frame, cursor, origin, rejects)
+            self._push(frame, origin, flow)
+        self._change(key, {"position": asdict(chunk.position), "stamps": cursor})
+        self._change(self._types_key(chunk.format), chunk.types)
+        return rejects
+
+    def take_messages(self, messages: pl.DataFrame, flow: Flow) -> list[Reject]:
+        """Pass journalled messages, with their `ARRIVAL`, on to the flow."""
+        format, decoder = self.decoder(None)
+        decoded = decoder.decode_messages(messages[PAYLOAD])
+        origin = Origin(messages[PAYLOAD].__getitem__, messages[ORIGIN].__getitem__)
+        rejects = self._unread(decoded, origin, self.name)
+        cursor = dict(self._states.get("messages", {}))
+        fields = [column for column in messages if not column.name.startswith("__")]
+        for frame in decoded.frames:
+            for column in fields:
+                frame = _added(frame, column.gather(frame[RECORD]), "payload")
+            if self._stream.time is None:
+                arrivals = messages[ARRIVAL].gather(frame[RECORD]).cast(INSTANT).alias(TIME)
+                frame = _added(frame, arrivals, "original")
+            else:
+                frame = self._stamped_messages(frame, cursor, origin, rejects)
+            self._push(frame, origin, flow)
+        self._change("messages", cursor)
+        self._change(self._types_key(format), decoder.snapshot())
+        return rejects
+
+    def changes(self) -> dict[str, State]:
+        """What has changed since the last call."""
+        changes, self._changes = self._changes, {}
+        return changes | {self._stamps_key: self._stamps.snapshot()} if changes else {}
+
+    @property
+    def _verbatim(self) -> tuple[str, ...]:
+        return tuple(self._stream.time.field or ()) if self._stream.time else ()
+
+    def _types_key(self, format: Format) -> str:
+        return f"types-{digest([format.describe(), self._verbatim])}"
+
+    def _change(self, key: str, state: State) -> None:
+        if self._states.get(key) != state:
+            self._states[key] = self._changes[key] = state
+
+    def _unread(self, decoded: Decoded, origin: Origin, subject: str) -> list[Reject]:
+        self._say(subject, decoded.notes)
+        self.tally.rows_in += len(decoded.unread) + sum(map(len, decoded.frames))
+        self.tally.rejected += len(decoded.unread)
+        return [Reject(self.name, origin.position(n), why, raw) for n, raw, why in decoded.unread]
+
+    def _stamped(
+        self, frame: pl.DataFrame, cursor: Cursor, origin: Origin, rejects: list[Reject]
+    ) -> pl.DataFrame:
+        stamped = self._stamps.read(frame, cursor)
+        self._say(self.name, stamped.notes)
+        if stamped.rejected is not None:
+            self._reject(stamped.rejected, origin, rejects)
+        return stamped.frame
+
+    def _stamped_messages(
+        self, frame: pl.DataFrame, cursor: Cursor, origin: Origin, rejects: list[Reject]
+    ) -> pl.DataFrame:
+        """A stray message that happens to come first must not stop the stream for good."""
+        try:
+            return self._stamped(frame, cursor, origin, rejects)
+        except PipelineError as error:
+            if frame.height == 1:
+                self._say(self._place, [str(error)])
+                self._reject(frame.with_columns(pl.lit(str(error)).alias(REASON)), origin, rejects)
+                return no_rows()
+        halves = frame[: frame.height // 2], frame[frame.height // 2 :]
+        return concat([self._stamped_messages(half, cursor, origin, rejects) for half in halves])
+
+    def _reject(self, rows: pl.DataFrame, origin: Origin, rejects: list[Reject]) -> None:
+        self.tally.rejected += rows.height
+        for record, reason in rows.select(RECORD, REASON).iter_rows():
+            rejects.append(Reject(self.name, origin.position(record), reason, origin.raw(record)))
+
+    def _push(self, frame: pl.DataFrame, origin: Origin, flow: Flow) -> None:
+        if frame.height:
+            self.tally.used = self.tally.rows_out = self.tally.rows_out + frame.height
+            self.reached = latest(frame, self.reached)
+            flow.push(self.name, frame, origin)
+
+    def _say(self, subject: str, notes: list[str]) -> None:
+        for note in notes:
+            if note not in self._said and len(self._said) < 100:
+                self._said.add(note)
+                tell(f"{subject}: {note}")
+
+
+def _added(frame: pl.DataFrame, column: pl.Series, suffix: str) -> pl.DataFrame:
+    """The frame with one more column. A field of the same name steps aside."""
+    if column.name in frame.columns:
+        aside = f"{column.name}_{suffix}"
+        while aside in frame.columns:
+            aside += "_"
+        frame = frame.rename({column.name: aside})
+    return pl.DataFrame([column, *frame] if column.name == TIME else [*frame, column])

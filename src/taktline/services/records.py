@@ -1,0 +1,29 @@
+"""What runs have left behind besides results: rejects, gaps, and the runs themselves."""
+
+import os
+from collections.abc import Iterator
+
+import polars as pl
+
+from taktline.engine.state import records
+from taktline.engine.state.records import gaps, pipeline_text, runs
+from taktline.model.schema import concat
+from taktline.services.folder import existing_data_folder
+
+__all__ = ["gaps", "pipeline_text", "printable_rejects", "rejects", "runs"]
+
+
+def rejects(
+    data: str | os.PathLike[str] | None = None, pipeline: str | None = None
+) -> pl.DataFrame:
+    """Every record that was set aside: stream, position, reason, and its bytes in `raw`."""
+    return concat(records.rejects(existing_data_folder(data), pipeline))
+
+
+def printable_rejects(
+    data: os.PathLike[str] | None, pipeline: str | None
+) -> Iterator[pl.DataFrame]:
+    """The same in pages, with `raw` as text. A byte that is not UTF-8 reads as `\\xNN`."""
+    for frame in records.rejects(existing_data_folder(data), pipeline):
+        texts = [raw.decode(errors="backslashreplace") for raw in frame["raw"]]
+        yield frame.with_columns(pl.Series("raw", texts, pl.String))
