@@ -76,11 +76,17 @@ def conform(frame: pl.DataFrame, schema: Mapping[str, pl.DataType]) -> pl.DataFr
         if related and not dtype.is_nested():
             cast = values.cast(dtype, strict=False)
             kept = cast.zip_with(cast.cast(values.dtype, strict=False).eq_missing(values), kept)
-        text = as_text(values).set(kept.is_not_null(), None).alias(sibling(name))
-        if (earlier := columns.get(text.name)) is not None:
-            text = text.zip_with(text.is_not_null(), as_text(earlier))
-        columns[name], columns[text.name] = kept, text
+        columns[name] = kept
+        _set_aside(columns, as_text(values).set(kept.is_not_null(), None).alias(sibling(name)))
     return pl.DataFrame(list(columns.values()))
+
+
+def _set_aside(columns: dict[str, pl.Series], text: pl.Series) -> None:
+    """Where a field of the sibling's name has a value already, the text goes one further."""
+    earlier = as_text(columns.get(text.name, text.clear(len(text))))
+    columns[text.name] = earlier.zip_with(earlier.is_not_null(), text)
+    if (crowded := text.set(earlier.is_null(), None)).null_count() < len(crowded):
+        _set_aside(columns, crowded.alias(sibling(text.name)))
 
 
 def grow(held: pl.DataFrame, new: Mapping[str, pl.DataType]) -> dict[str, pl.DataType]:
