@@ -49,8 +49,8 @@ def key_columns(frame: pl.DataFrame, key: Sequence[str]) -> list[pl.Series]:
     for index, name in enumerate(key):
         route = locate(frame.schema, name)
         values = fetch(frame, route) if route else pl.Series(dtype=pl.String).clear(frame.height)
-        text = values.cast(pl.String)
+        text = values.cast(pl.String).alias(f"key{index}")
         if values.dtype.is_float():
             text = text.str.strip_suffix(".0")
-        columns.append(text.alias(f"key{index}"))
+        columns.append(text)
     return columns

@@ -43,7 +43,7 @@ def cast_exactly(values: pl.Series, dtype: pl.DataType) -> pl.Series | None:
     if values.dtype == dtype:
         return values
     if values.null_count() == len(values):
-        return pl.Series(values.name, dtype=dtype).clear(len(values))
+        return pl.Series(dtype=dtype).clear(len(values)).alias(values.name)
     wide = values.cast(dtype, strict=False)
     return wide if wide.cast(values.dtype, strict=False).equals(values) else None
 
@@ -54,7 +54,7 @@ def as_text(values: pl.Series) -> pl.Series:
         return values.cast(pl.String)
     wrapped = values.alias("v").to_frame().to_struct().struct.json_encode()
     text = wrapped.str.strip_prefix('{"v":').str.strip_suffix("}")
-    return text.set(values.is_null(), None).alias(values.name)
+    return text.set(values.alias("").is_null(), None).alias(values.name)
 
 
 def conform(frame: pl.DataFrame, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
@@ -62,8 +62,9 @@ def conform(frame: pl.DataFrame, schema: Mapping[str, pl.DataType]) -> pl.DataFr
 
     Values that the schema's type cannot hold exactly move to the sibling column.
     """
-    nulls = {name: pl.Series(name, dtype=t).clear(frame.height) for name, t in schema.items()}
-    columns = nulls | {values.name: values for values in frame}
+    # The columns go unnamed, as the methods of a series take a name like `^a$` for a pattern.
+    nulls = {name: pl.Series(dtype=t).clear(frame.height) for name, t in schema.items()}
+    columns = nulls | {values.name: values.alias("") for values in frame}
     for name, dtype in schema.items():
         values = columns[name]
         if values.dtype == dtype:
@@ -77,16 +78,16 @@ def conform(frame: pl.DataFrame, schema: Mapping[str, pl.DataType]) -> pl.DataFr
             cast = values.cast(dtype, strict=False)
             kept = cast.zip_with(cast.cast(values.dtype, strict=False).eq_missing(values), kept)
         columns[name] = kept
-        _set_aside(columns, as_text(values).set(kept.is_not_null(), None).alias(sibling(name)))
-    return pl.DataFrame(list(columns.values()))
+        _set_aside(columns, sibling(name), as_text(values).set(kept.is_not_null(), None))
+    return pl.DataFrame([values.alias(name) for name, values in columns.items()])
 
 
-def _set_aside(columns: dict[str, pl.Series], text: pl.Series) -> None:
+def _set_aside(columns: dict[str, pl.Series], name: str, text: pl.Series) -> None:
     """Where a field of the sibling's name has a value already, the text goes one further."""
-    earlier = as_text(columns.get(text.name, text.clear(len(text))))
-    columns[text.name] = earlier.zip_with(earlier.is_not_null(), text)
+    earlier = as_text(columns.get(name, text.clear(len(text))))
+    columns[name] = earlier.zip_with(earlier.is_not_null(), text)
     if (crowded := text.set(earlier.is_null(), None)).null_count() < len(crowded):
-        _set_aside(columns, crowded.alias(sibling(text.name)))
+        _set_aside(columns, sibling(name), crowded)
 
 
 def grow(held: pl.DataFrame, new: Mapping[str, pl.DataType]) -> dict[str, pl.DataType]:
