@@ -1,0 +1,108 @@
+"""What the rules that work on one row at a time have in common."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Annotated, Any, Generic, TypeVar
+
+import polars as pl
+import pydantic
+from pydantic import AfterValidator, ConfigDict, RootModel
+
+from taktline.model.batch import REASON, RECORD, TIME, Batch, Field, Shape, no_rows
+from taktline.model.errors import PipelineError
+from taktline.model.evaluation import Failure
+from taktline.model.step import Outcome, Step
+from taktline.steps.rules.columns import Columns
+
+Value = TypeVar("Value")
+
+
+def within(name: str, outer: str) -> bool:
+    """Whether a name is that of a field, or of something inside it."""
+    return name == outer or name.startswith(f"{outer}.")
+
+
+def overlap(one: str, other: str) -> bool:
+    return within(one, other) or within(other, one)
+
+
+def editable(name: str) -> str:
+    """The name, if a rule may change that field."""
+    if name == TIME:
+        raise ValueError(
+            f'every row keeps its "{TIME}", so it cannot be dropped, renamed or overwritten. '
+            "Use the stream's time option to choose it, or compute to copy it"
+        )
+    if name in ("", RECORD, REASON):
+        raise ValueError(f'"{name}" cannot be the name of a field. Choose another')
+    if name.count(".") > 32:
+        raise ValueError("a path may lead through at most 32 objects")
+    return name
+
+
+Editable = Annotated[str, AfterValidator(editable)]
+
+
+def checked_by(check: Callable[[Any], object]) -> AfterValidator:
+    """Try an option when options are checked, so that a mistake is reported with its line."""
+
+    def validate(value: object) -> object:
+        try:
+            check(value)
+        except PipelineError as error:
+            raise ValueError(str(error)) from None
+        return value
+
+    return AfterValidator(validate)
+
+
+class PerField(RootModel[dict[Editable, Value]], Generic[Value]):
+    """Options that give something for each of some fields."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
+    root: dict[Editable, Value] = pydantic.Field(min_length=1)
+
+
+class Rule(Step):
+    """A step that edits the columns of each batch, and has no state."""
+
+    _rekeys = False
+
+    @abstractmethod
+    def edit(self, columns: Columns, failures: list[Failure]) -> pl.Series | None:
+        """Change the columns, and note the rows to reject. A filter gives the rows to keep."""
+
+    def process(self, batch: Batch, others: Mapping[str, Batch]) -> Outcome:
+        given, progress = batch.frame, None if self._rekeys else batch.progress
+        if not given.height:
+            return Outcome(Batch(no_rows(), progress, batch.last))
+        columns, failures = Columns(given.get_columns(), given.height), list[Failure]()
+        keep, rejected = self.edit(columns, failures), None
+        if failures:
+            reasons = pl.Series(REASON, dtype=pl.String).clear(given.height)
+            for rows, why in reversed(failures):
+                reasons = reasons.set(rows, why)
+            sound = reasons.is_null()
+            rejected = given.hstack([reasons]).filter(~sound)
+            keep = sound if keep is None else keep & sound
+        frame = columns.frame() if keep is None else kept(columns.frame(), keep)
+        filtered = given.height - frame.height - (0 if rejected is None else rejected.height)
+        return Outcome(Batch(frame, progress, batch.last), filtered=filtered, rejected=rejected)
+
+    def read(self, columns: Columns, name: str) -> pl.Series | None:
+        """The values of a field that the user named, or None while it is absent."""
+        route = columns.find(name, self.wanted)
+        return columns.get(route) if route else None
+
+    def written(self, shape: Shape, name: str, field: Field, lineage: Iterable[str] = ()) -> Shape:
+        """The shape once this rule has given a field new values."""
+        self._rekeys |= any(overlap(name, part) for part in shape.key)
+        fields = {other: known for other, known in shape.fields.items() if not within(other, name)}
+        fields[name] = replace(field, lineage=(*lineage, self.name))
+        return replace(shape, fields=fields, ordered=shape.ordered and not self._rekeys)
+
+
+def kept(frame: pl.DataFrame, keep: pl.Series) -> pl.DataFrame:
+    """The rows to keep. Filtering them as one column skips Polars' query planner."""
+    return frame if keep.all() else frame.to_struct().filter(keep).struct.unnest()
