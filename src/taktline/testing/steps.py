@@ -18,6 +18,8 @@ from taktline.model.time import INSTANT
 Frames: TypeAlias = pl.DataFrame | Sequence[pl.DataFrame]
 """A stream's rows: one frame, or several whose columns change from one to the next."""
 
+Label: TypeAlias = tuple[object, ...]
+
 
 @dataclass
 class StepRun:
@@ -92,6 +94,9 @@ def _drive(
     restore: bool,
 ) -> None:
     """Put all of the run's batches through one more step."""
+    if step.needs_order and not run.shape.ordered:
+        ordered = _in_order(_times_by_key(_marks(run.frame, run.shape.key)))
+        run.shape = replace(run.shape, ordered=ordered)
     if step.needs_order and not all(shape.ordered for shape in (run.shape, *shapes.values())):
         raise ValueError(f"{step.name} needs the rows of each key in time order. Sort them.")
     shape, batches, owed = step.bind(run.shape, shapes), [], 0
@@ -130,7 +135,7 @@ def _drive(
 
 def _assert_promises_kept(name: str, shape: Shape, batches: list[Batch]) -> None:
     assert batches[-1].last, f"{name} did not pass on the end of its input"
-    reached: dict[tuple[object, ...], int] = {}
+    reached: dict[Label, int] = {}
     ended = False
     for batch in batches:
         assert not (ended and batch.frame.height), f"{name} gave rows after its last batch"
@@ -148,12 +153,10 @@ def _stream(
     name: str, frames: Frames, key: Sequence[str], cuts: Sequence[int], pattern: Sequence[bool]
 ) -> tuple[Shape, list[Batch]]:
     pieces = _cut(_listed(frames), cuts)
-    times: dict[tuple[object, ...], list[int]] = {}
     marks = [_marks(piece, key) for piece in pieces]
-    for label, time in (mark for piece in marks for mark in piece):
-        times.setdefault(label, []).append(time)
+    times = _times_by_key(mark for piece in marks for mark in piece)
     schema = {f"key{index}": pl.String() for index in range(len(key))} | {TIME: INSTANT}
-    batches, seen = [], dict[tuple[object, ...], int]()
+    batches, seen = [], dict[Label, int]()
     for index, piece in enumerate(pieces):
         for label, _ in marks[index]:
             seen[label] = seen.get(label, 0) + 1
@@ -162,8 +165,18 @@ def _stream(
             due = [(*k, min(times[k][count:] or times[k][-1:])) for k, count in seen.items()]
             promise = pl.DataFrame(due, schema, orient="row")
         batches.append(Batch(piece, promise, last=index == len(pieces) - 1))
-    ordered = all(series == sorted(series) for series in times.values())
-    return Shape(name, tuple(key), ordered=ordered), batches
+    return Shape(name, tuple(key), ordered=_in_order(times)), batches
+
+
+def _times_by_key(marks: Iterable[tuple[Label, int]]) -> dict[Label, list[int]]:
+    times: dict[Label, list[int]] = {}
+    for label, time in marks:
+        times.setdefault(label, []).append(time)
+    return times
+
+
+def _in_order(times: Mapping[Label, list[int]]) -> bool:
+    return all(series == sorted(series) for series in times.values())
 
 
 def _cut(frames: list[pl.DataFrame], cuts: Sequence[int]) -> list[pl.DataFrame]:
@@ -180,7 +193,7 @@ def _cut(frames: list[pl.DataFrame], cuts: Sequence[int]) -> list[pl.DataFrame]:
     return pieces or [no_rows()]
 
 
-def _marks(frame: pl.DataFrame, key: Sequence[str]) -> list[tuple[tuple[object, ...], int]]:
+def _marks(frame: pl.DataFrame, key: Sequence[str]) -> list[tuple[Label, int]]:
     """Each row's key and time."""
     rows = pl.DataFrame([*key_columns(frame, key), frame[TIME].to_physical()]).rows()
     return [(row[:-1], row[-1]) for row in rows]
