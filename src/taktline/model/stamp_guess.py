@@ -22,7 +22,7 @@ def evident_fields(sample: pl.DataFrame, options: TimeOptions) -> list[str]:
     kinds: dict[str | None, list[str]] = {}
     schema = sample.schema
     for name in all_names(schema):
-        values = fetch(sample, locate(schema, name) or (name,))
+        values = fetch(sample, locate(schema, name) or (name,)).alias("values")
         kinds.setdefault(_kind(name, values, options), []).append(name)
     stamps, dates, clocks, numbers = (
         kinds.get(kind, []) for kind in ("stamp", "date", "clock", "number")

@@ -248,9 +248,9 @@ def _values(frame: pl.DataFrame, route: Route | None) -> pl.Series:
     """A field's values, with those that its type could not hold."""
     if route is None:
         return pl.Series(dtype=pl.String).clear(frame.height)
-    values = fetch(frame, route)
+    values = fetch(frame, route).alias("stamps")  # Polars would read some names as patterns
     if values.has_nulls() and len(route) == 1 and sibling(route[0]) in frame:
-        return as_text(_plain(values)).fill_null(as_text(frame[sibling(route[0])]))
+        return as_text(_plain(values)).fill_null(as_text(frame[sibling(route[0])].alias("text")))
     return values
 
 
@@ -266,6 +266,7 @@ def _without(frame: pl.DataFrame, route: Route) -> pl.DataFrame:
     rest = frame.clone()
     index, outer = rest.get_column_index(route[0]), rest.drop_in_place(route[0])
     if len(route) > 1 and (inner := _without(outer.struct.unnest(), route[1:])).width:
-        values = inner.to_struct(outer.name)
-        rest.insert_column(index, values.zip_with(outer.is_not_null(), values.clear(len(values))))
+        values = inner.to_struct("values")
+        kept = values.zip_with(outer.alias("outer").is_not_null(), values.clear(len(values)))
+        rest.insert_column(index, kept.alias(outer.name))
     return rest
