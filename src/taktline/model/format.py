@@ -127,6 +127,11 @@ class Format(Plugin, ABC):
     def encode_messages(self, frame: pl.DataFrame) -> list[bytes]:
         """One payload for each row."""
 
+    def write_whole(self, frames: Callable[[], Iterator[pl.DataFrame]], file: BinaryIO) -> None:
+        """For a `whole` format: write one or more frames with equal columns as a complete file.
+        `frames` may be called again. Override this where memory need not hold them all."""
+        file.write(self.encode(pl.concat(frames())))
+
     def widen_file(self, old: BinaryIO, new: BinaryIO, columns: list[str], rows: int) -> None:
         """Where `opening` fixes the columns: copy the first `rows` rows of a file that this
         format wrote, under the opening for `columns`. Cells that both have keep their bytes."""
