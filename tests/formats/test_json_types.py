@@ -135,6 +135,14 @@ def test_names_that_are_taken_give_way_and_lose_nothing():
     assert late.rows[2] == {"a": None, "a_text": "x", "a_text_": 2}
 
 
+def test_a_flood_of_new_fields_takes_a_bounded_number_of_frames(monkeypatch):
+    monkeypatch.setattr(json_rows, "MAX_FRAME_COLUMNS", 20)
+    records = [{f"k{n}": n, "a": 1 if n < 30 else 0.5} for n in range(50)]
+    result = receive(lines(*records).splitlines())
+    assert len(result.frames) < 8
+    assert [{k: v for k, v in row.items() if v is not None} for row in result.rows] == records
+
+
 def test_an_empty_object_is_a_row():
     assert read(b"{}\n{}\n").numbers == [1, 2]
 

@@ -29,7 +29,10 @@ class JsonLines(Format):
     - A field whose name is empty, or taken by such a text column or by Taktline, gets a `_` added.
 
     A record may have 16 MiB and 32 levels of nesting, and a stream 10,000 fields; a record beyond
-    that is a reject. Times are written as ISO 8601 with an offset, and bytes as Base64.
+    that is a reject. Where hundreds of fields are new in one piece of input, their columns may
+    appear, and widen, some records early; no value changes by that.
+
+    Times are written as ISO 8601 with an offset, and bytes as Base64.
 
     ```yaml
     format: jsonl

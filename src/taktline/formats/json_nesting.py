@@ -9,12 +9,15 @@ import polars as pl
 
 def frame_of(rows: Sequence[dict[str, Any] | None], schema: Mapping[str, Any]) -> pl.DataFrame:
     """Rows whose values already suit the schema. What a row lacks is null."""
-    values: defaultdict[str, list[Any]] = defaultdict(lambda: [None] * len(rows))
+    values: defaultdict[str, dict[int, Any]] = defaultdict(dict)
     for index, row in enumerate(rows):
         if row:
             for name, value in row.items():
                 values[name][index] = value
-    columns = {name: _column(column, schema[name]) for name, column in values.items()}
+    columns = {
+        name: _column(list(map(given.get, range(len(rows)))), schema[name])
+        for name, given in values.items()
+    }
     return filled_up(columns, schema, len(rows))
 
 

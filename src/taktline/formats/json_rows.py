@@ -23,6 +23,11 @@ BULK_BYTES = 24_000
 """With fewer bytes, Python is done before Polars has started."""
 
 BULK_RECORDS = 4
+
+MAX_FRAME_COLUMNS = 250_000
+"""Every frame has every column, so a flood of new fields takes quadratic time and memory. Once the
+frames of one reading have this many columns together, the remaining rows share a last frame."""
+
 _POOR_LAYOUTS = 3
 _POOR_SHARE = 1 / 20
 
@@ -38,6 +43,7 @@ class Reading:
         # Until a frame is closed, RECORD holds the index of a row's span.
         self._parts: list[pl.DataFrame] = []
         self._rows: list[dict[str, Any]] = []
+        self._columns = 0
         self._read()
 
     def _read(self) -> None:
@@ -45,11 +51,12 @@ class Reading:
         at, width = 0, len(self._spans)
         while at < len(self._spans):
             stop = min(at + width, len(self._spans))
-            parts, left = self._in_bulk(np.arange(at, stop))
+            window, flooded = np.arange(at, stop), self._columns > MAX_FRAME_COLUMNS
+            parts, left = ([], window) if flooded else self._in_bulk(window)
             if change := self._singly(left):
                 (at, grown), width = change, 1
                 self._parts += [part.head(int(taken.searchsorted(at))) for taken, part in parts]
-                if list(grown.schema.items()) != list(self.types.schema.items()):
+                if not flooded and grown.schema != self.types.schema:
                     self._close_frame()
                 self.types = grown
             else:
@@ -126,6 +133,7 @@ class Reading:
             frame = pl.concat(parts, rechunk=True)
             frame = frame[np.argsort(frame[RECORD].to_numpy(), kind="stable")]
         numbers = pl.Series(RECORD, self._spans.numbers[frame[RECORD].to_numpy()])
+        self._columns += self.types.size
         self.frames.append(frame.replace_column(frame.width - 1, numbers))
 
 
