@@ -182,15 +182,20 @@ class Records:
         return bare(cells), stop
 
     def _blank_out(self, covered: Mask) -> None:
+        """End every line in LF, and overwrite the covered ones. No offset changes."""
         ends = self.offsets[1:] - 1
-        if covered.any() or (b"\r" in self.text and (self.codes[ends] == CR).any()):
-            codes = self.codes.copy()
-            starts = self.offsets[:-1][covered]
+        if b"\r" in self.text and (self.codes[ends] == CR).any():
+            self.codes = self.codes.copy()
+            self.codes[ends] = LF
+            self.text = self.codes.tobytes()
+        if covered.any():
+            parts: list[bytes | memoryview] = []
+            view, done, starts = memoryview(self.text), 0, self.offsets[:-1][covered]
             for start, end in zip(starts.tolist(), ends[covered].tolist(), strict=True):
-                codes[start:end] = ord("x")
-            codes[ends] = LF
-            self.text = codes.tobytes()
-            self.codes = np.frombuffer(self.text, np.uint8)
+                parts += [view[done:start], b"x" * (end - start)]
+                done = end
+            self.text = b"".join([*parts, view[done:]])
+        self.codes = np.frombuffer(self.text, np.uint8)
 
     def _find_filled(self) -> Mask:
         """The lines with more than spaces and separators. In one column, "" is a null."""
