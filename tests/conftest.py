@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from shop import Shop
 
 settings.register_profile(
     "seeded",
@@ -21,3 +22,15 @@ def pytest_runtest_makereport(item, call):
     if report.skipped and os.environ.get("CI") and "make servers" in str(report.longrepr):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture
+def shop(tmp_path):
+    shop = Shop(tmp_path)
+    yield shop
+    shop.close()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from taktline.model.disk import sync_folder
 from taktline.model.errors import StateError, Unavailable
 from taktline.model.format import COMPRESSIONS
 
@@ -96,16 +97,6 @@ def put_in_place(draft: Path, path: Path) -> None:
         shutil.copymode(path, draft)
     draft.replace(path)
     sync_folder(path.parent)
-
-
-def sync_folder(folder: Path) -> None:
-    """Make the names in a folder safe, where the system has a way to."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def save_note(path: Path, note: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from taktline.connectors import file_disk as disk
 from taktline.connectors.file_stages import TextStage, WholeStage
+from taktline.model.disk import sync_folder
 from taktline.model.errors import OutputLost
 from taktline.model.format import Format
 from taktline.model.sink import Entry, Mark, Target, Writer
@@ -30,7 +31,7 @@ class ResultWriter(Writer):
         self._claim = disk.Claim(path)
         try:
             self._resume(disk.readable(mark) if mark and mark["rows"] else None)
-            disk.sync_folder(path.parent)
+            sync_folder(path.parent)
         except BaseException:
             self.close()
             raise

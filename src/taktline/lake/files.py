@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from taktline.lake.codec import decode, encode, stored_schema
-from taktline.lake.disk import new_file
 from taktline.lake.layout import PART, RUN, Layout, from_delta, only, schema_of, to_delta
 from taktline.lake.types import MICROS
 from taktline.model.batch import TIME
+from taktline.model.disk import new_file
 from taktline.model.errors import Unavailable
 from taktline.model.schema import conform
 

@@ -17,10 +17,10 @@ from urllib.parse import quote, unquote
 
 import polars as pl
 
-from taktline.lake.disk import make_folder, new_file, sync_folder
 from taktline.lake.files import DataFile
 from taktline.lake.layout import PART, Layout, from_delta, to_delta
 from taktline.model.batch import TIME
+from taktline.model.disk import make_folder, new_file, sync_folder
 from taktline.model.errors import StateError, Unavailable
 
 LAYOUT_VERSION = 1

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import polars as pl
 
-from taktline.lake.disk import sync_folder
 from taktline.lake.files import Content, reopen, weight, write
 from taktline.lake.layout import PART, RUN, grow
 from taktline.lake.types import storable
+from taktline.model.disk import sync_folder
 from taktline.model.sink import Entry
 
 BUFFER_BYTES = 24 * 2**20

@@ -17,10 +17,10 @@ from pathlib import Path
 import polars as pl
 from filelock import FileLock, Timeout
 
-from taktline.lake.disk import make_folder, sync_folder
 from taktline.lake.files import Content, DataFile, look_into, merge
 from taktline.lake.layout import Layout
 from taktline.lake.log import GRACE, Log
+from taktline.model.disk import make_folder, sync_folder
 from taktline.model.errors import Unavailable
 
 OWN = "_taktline"

@@ -1,6 +1,6 @@
 """Gives each row of a stream its `time`, as the stream option `time` says."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from fractions import Fraction
@@ -66,7 +66,7 @@ class StampReader:
         self._start, self._start_is_local = options.origin()
         self._clock = WallClock(options.zone or "UTC")
         self._keys = Keys(len(key))
-        self._counts = np.zeros(0, np.int64)
+        self._counts, self._lost = np.zeros((2, 0), np.int64)
         self._fields = list(options.field)
         self._found = False
         self._orders = {".": "day first"}  # no country writes the month first with dots
@@ -108,6 +108,20 @@ class StampReader:
             return Stamped(timed.frame, None, notes)
         rejected = self._rejects(frame, stamps, readings)
         return Stamped(timed.frame.filter(readings.fault == 0), rejected, notes)
+
+    def has_guessed(self, cursor: dict[str, Any]) -> bool:
+        """Whether `read` has settled how this input spells its stamps, or need not."""
+        return bool(self._options.rate) or "stamps" in cursor
+
+    def pass_over(self, records: Sequence[int]) -> None:
+        """Name the unreadable records among the next frames; call again behind those frames.
+
+        At a fixed rate each was a sample, so later rows keep their time. Its key cannot be known,
+        so this holds only without one.
+        """
+        if self._options.rate and not self._key:
+            self._counts = np.array([self._counts.sum() + len(self._lost)])
+            self._lost = np.sort(np.array(records, np.int64))
 
     def snapshot(self) -> State:
         """The guesses and the state per key, as JSON that later calls leave unchanged."""
@@ -208,6 +222,9 @@ class StampReader:
         index[group(numbers)] = np.arange(frame.height)
         index += (counts + added - added.cumsum())[numbers]
         self._counts = counts + added
+        if len(self._lost):
+            index += (lost := np.searchsorted(self._lost, frame[RECORD].to_numpy()))
+            self._counts, self._lost = self._counts + lost[-1], self._lost[lost[-1] :]
         if period.denominator == 1 and int(index.max()) * period < 2**63:
             return pl.Series(index * int(period))
         above, below = (

@@ -4,7 +4,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 
 from taktline.model.options import OptionError
 from taktline.model.plugin import Plugin
@@ -23,6 +23,7 @@ def load_plugins(files: Sequence[Path]) -> dict[tuple[str, str], type]:
             message = f"{file.name}{''.join(lines[-1:])}: {type(error).__name__}: {error}"
             raise OptionError(message, ("plugins", index)) from error
         for value in vars(module).values():
+            value = getattr(value, "plugin", value) if isinstance(value, FunctionType) else value
             if isinstance(value, type) and issubclass(value, Plugin) and "name" in vars(value):
                 found[value.role, value.name] = value
     return found

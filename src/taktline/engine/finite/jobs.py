@@ -73,7 +73,8 @@ class Jobs:
 
     def resumable(self, version: str, inputs: set[str]) -> Job | None:
         """The job that a run of this version over these inputs goes on with."""
-        if not (related := self._related(inputs)):
+        related = [job for job in self._related(inputs) if job.shown or job.version == version]
+        if not related:
             return None
         *earlier, job = related
         fits = job.version == version and job.resumable

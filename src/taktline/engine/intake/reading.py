@@ -1,5 +1,6 @@
 """Turns a stream's decoded records into timed rows, and keeps what reading must remember."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import PurePath
 
@@ -7,16 +8,15 @@ import polars as pl
 
 from taktline.engine.flow import Flow, latest
 from taktline.engine.intake.scan import Chunk, Position
-from taktline.engine.notices import tell
+from taktline.engine.notices import tell, warn
 from taktline.engine.rejects import Origin, Reject
 from taktline.engine.stages import placed
 from taktline.engine.summary import Tally
-from taktline.model.batch import REASON, RECORD, TIME, State, no_rows
+from taktline.model.batch import REASON, RECORD, State, no_rows
 from taktline.model.errors import PipelineError
 from taktline.model.format import Cursor, Decoded, Decoder, Format, format_of
-from taktline.model.schema import concat
 from taktline.model.source import ORIGIN, PAYLOAD, InputFile
-from taktline.model.stamps import StampReader, TimeOptions
+from taktline.model.stamps import StampReader, TimeOptions, with_time
 from taktline.model.time import INSTANT
 from taktline.spec.graph import Graph, digest
 
@@ -61,7 +61,7 @@ class Reading:
     def take_chunk(self, chunk: Chunk, flow: Flow) -> list[Reject]:
         """Pass a file's records on to the flow."""
         key, name = f"at/{chunk.known.id}", PurePath(chunk.known.name).name
-        cursor = dict(self._states.get(key, {}).get("stamps", {}))
+        cursor = dict(self._states.get(key, {}).get(self._stamps_key, {}))
         origin = Origin(
             chunk.decoded.raw, lambda n: f"{chunk.known.name}, {chunk.format.position} {n}"
         )
@@ -70,7 +70,8 @@ class Reading:
             with placed(self._place):
                 frame = self._stamped(frame, cursor, origin, rejects)
             self._push(frame, origin, flow)
-        self._change(key, {"position": asdict(chunk.position), "stamps": cursor})
+        self._stamps.pass_over([])
+        self._change(key, {"position": asdict(chunk.position), self._stamps_key: cursor})
         self._change(self._types_key(chunk.format), chunk.types)
         return rejects
 
@@ -80,18 +81,23 @@ class Reading:
         decoded = decoder.decode_messages(messages[PAYLOAD])
         origin = Origin(messages[PAYLOAD].__getitem__, messages[ORIGIN].__getitem__)
         rejects = self._unread(decoded, origin, self.name)
-        cursor = dict(self._states.get("messages", {}))
+        cursor = dict(self._states.get(key := f"messages/{self._stamps_key}", {}))
         fields = [column for column in messages if not column.name.startswith("__")]
         for frame in decoded.frames:
             for column in fields:
-                frame = _added(frame, column.gather(frame[RECORD]), "payload")
+                frame = _added(frame, column.gather(frame[RECORD]))
             if self._stream.time is None:
-                arrivals = messages[ARRIVAL].gather(frame[RECORD]).cast(INSTANT).alias(TIME)
-                frame = _added(frame, arrivals, "original")
-            else:
-                frame = self._stamped_messages(frame, cursor, origin, rejects)
-            self._push(frame, origin, flow)
-        self._change("messages", cursor)
+                stamped = with_time(frame, messages[ARRIVAL].gather(frame[RECORD]).cast(INSTANT))
+                self._say(self.name, stamped.notes)
+                self._push(stamped.frame, origin, flow)
+                continue
+            while frame.height and not self._stamps.has_guessed(cursor):
+                size = frame[RECORD].search_sorted(frame[RECORD][0], "right")
+                self._push(self._guessed(frame[:size], cursor, origin, rejects), origin, flow)
+                frame = frame[size:]
+            self._push(self._stamped(frame, cursor, origin, rejects), origin, flow)
+        self._stamps.pass_over([])
+        self._change(key, cursor)
         self._change(self._types_key(format), decoder.snapshot())
         return rejects
 
@@ -113,6 +119,7 @@ class Reading:
 
     def _unread(self, decoded: Decoded, origin: Origin, subject: str) -> list[Reject]:
         self._say(subject, decoded.notes)
+        self._stamps.pass_over([unread.record for unread in decoded.unread])
         self.tally.rows_in += len(decoded.unread) + sum(map(len, decoded.frames))
         self.tally.rejected += len(decoded.unread)
         return [Reject(self.name, origin.position(n), why, raw) for n, raw, why in decoded.unread]
@@ -126,19 +133,16 @@ class Reading:
             self._reject(stamped.rejected, origin, rejects)
         return stamped.frame
 
-    def _stamped_messages(
+    def _guessed(
         self, frame: pl.DataFrame, cursor: Cursor, origin: Origin, rejects: list[Reject]
     ) -> pl.DataFrame:
         """A stray message that happens to come first must not stop the stream for good."""
         try:
             return self._stamped(frame, cursor, origin, rejects)
         except PipelineError as error:
-            if frame.height == 1:
-                self._say(self._place, [str(error)])
-                self._reject(frame.with_columns(pl.lit(str(error)).alias(REASON)), origin, rejects)
-                return no_rows()
-        halves = frame[: frame.height // 2], frame[frame.height // 2 :]
-        return concat([self._stamped_messages(half, cursor, origin, rejects) for half in halves])
+            self._say(self._place, [f"{error} Such messages are rejected."], warn)
+            self._reject(frame.with_columns(pl.lit(str(error)).alias(REASON)), origin, rejects)
+            return no_rows()
 
     def _reject(self, rows: pl.DataFrame, origin: Origin, rejects: list[Reject]) -> None:
         self.tally.rejected += rows.height
@@ -151,18 +155,18 @@ class Reading:
             self.reached = latest(frame, self.reached)
             flow.push(self.name, frame, origin)
 
-    def _say(self, subject: str, notes: list[str]) -> None:
+    def _say(self, subject: str, notes: list[str], say: Callable[[str], None] = tell) -> None:
         for note in notes:
             if note not in self._said and len(self._said) < 100:
                 self._said.add(note)
-                tell(f"{subject}: {note}")
+                say(f"{subject}: {note}")
 
 
-def _added(frame: pl.DataFrame, column: pl.Series, suffix: str) -> pl.DataFrame:
+def _added(frame: pl.DataFrame, column: pl.Series) -> pl.DataFrame:
     """The frame with one more column. A field of the same name steps aside."""
     if column.name in frame.columns:
-        aside = f"{column.name}_{suffix}"
+        aside = f"{column.name}_payload"
         while aside in frame.columns:
             aside += "_"
         frame = frame.rename({column.name: aside})
-    return pl.DataFrame([column, *frame] if column.name == TIME else [*frame, column])
+    return frame.hstack([column])

@@ -35,7 +35,8 @@ class Compute(Rule):
     `time + 60` equals `time + interval '1 minute'`.
 
     Integers never wrap: a row whose result is too large, or whose cast fails, is rejected, unless
-    a `case`, `and` or `or` guards it. A computed field has no unit. An expression has at most
+    a `case`, `and` or `or` guards it. A new field has the unit that `fields` gives it; one that
+    is computed from itself loses its unit. An expression has at most
     20,000 characters, 50 levels of nesting and 200 operators in a chain.
 
     ```yaml
@@ -57,6 +58,7 @@ class Compute(Rule):
             old = shape.fields.get(name, Field())
             rates, delays = {field.rate for field in read}, {field.dead_time for field in read}
             field = Field(
+                unit=None if old.lineage or name in expression.fields else old.unit,
                 concept=old.concept,
                 description=old.description,
                 rate=rates.pop() if len(rates) == 1 else None,

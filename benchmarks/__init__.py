@@ -1,0 +1,1 @@
+"""Measures Taktline beside its peers: `make bench`."""

@@ -1,0 +1,114 @@
+import gzip
+import shutil
+
+import pytest
+from servers import wait_until
+from shop import event, lines, ramp
+
+PIPELINE = """
+    streams:
+      rows:
+        read: {file: {path: "in/*.jsonl*", follow: true}}
+        time: ts
+        write: [{file: out.csv}]
+"""
+WINDOWS = """\
+      sums:
+        from: rows
+        steps: [{window: {every: 10s}}, {stats: {n: [sum]}}]
+        write: [{file: sums.csv}]
+"""
+
+
+@pytest.fixture(autouse=True)
+def _pipeline(shop, monkeypatch):
+    monkeypatch.setattr("taktline.engine.intake.follow.SETTLE", 0.3)
+    shop.write("p.yaml", PIPELINE)
+
+
+def await_rows(shop, count):
+    wait_until(lambda: len(shop.cells()) >= count)
+
+
+def test_a_half_written_line_waits_for_its_end(shop):
+    text = ramp(0, 12)
+    shop.write("in/a.jsonl", text[:-3])
+    with shop.running() as pipeline:
+        await_rows(shop, 11)
+        shop.append("in/a.jsonl", text[-3:])
+        await_rows(shop, 12)
+    assert shop.cells() == list(range(12))
+    assert pipeline.summary.rejected == 0
+
+
+def test_rotation_copies_and_compression_lose_and_double_nothing(shop):
+    log = shop.write("in/a.jsonl", ramp(0, 20))
+    with shop.running():
+        await_rows(shop, 20)
+        with log.open("a") as file:
+            log.rename(shop.folder / "archived")
+            file.write(ramp(20, 30))
+        shop.write("in/a.jsonl", ramp(30, 50))
+        await_rows(shop, 50)
+        shutil.copy(log, shop.folder / "in/copy.jsonl")
+        (shop.folder / "in/old.jsonl.gz").write_bytes(gzip.compress(ramp(0, 30).encode()))
+        log.rename(shop.folder / "in/b.jsonl")
+        shop.append("in/b.jsonl", ramp(50, 60))
+        await_rows(shop, 60)
+    shop.write("in/a.jsonl", ramp(60, 70))
+    with shop.running():
+        await_rows(shop, 70)
+    assert sorted(shop.cells()) == list(range(70))
+
+
+def test_a_damaged_file_holds_up_no_other(shop, caplog, monkeypatch):
+    monkeypatch.setattr("taktline.engine.intake.follow.PATIENCE", 0)
+    shop.write("in/a.jsonl.gz", "not gzip")
+    shop.write("in/b.jsonl", ramp(0, 3))
+    with shop.running():
+        await_rows(shop, 3)
+        wait_until(lambda: "a.jsonl.gz" in caplog.text)
+    assert shop.cells() == [0, 1, 2]
+
+
+def test_a_late_row_is_a_reject_only_where_order_matters(shop):
+    shop.write("p.yaml", PIPELINE + WINDOWS)
+    shop.write("in/a.jsonl", ramp(0, 15) + lines([late := event(3, n=1000)]) + ramp(15, 22))
+    with shop.running() as pipeline:
+        await_rows(shop, 23)
+    assert shop.cells("sums.csv", "n_sum") == [45, 145]
+    assert pipeline.summary.late == 1
+    [(stream, position, raw)] = shop.rejects().select("stream", "position", "raw").rows()
+    assert (stream, position[-16:], raw) == ("sums", "a.jsonl, line 16", late.encode())
+
+
+def test_the_last_window_of_a_quiet_source_closes(shop):
+    shop.write("p.yaml", PIPELINE + WINDOWS + "        idle: 200ms\n")
+    shop.write("in/a.jsonl", ramp(0, 10) + lines([event(9.9, n=5)]))
+    with shop.running():
+        assert wait_until(lambda: shop.cells("sums.csv", "n_sum")) == [50]
+
+
+def test_an_edit_keeps_the_position_and_the_open_window_of_an_unchanged_step(shop):
+    shop.write("p.yaml", PIPELINE + WINDOWS)
+    shop.write("in/a.jsonl", ramp(0, 15))
+    with shop.running():
+        await_rows(shop, 15)
+    shop.write("p.yaml", PIPELINE + WINDOWS.replace("[sum]", "[sum, max]"))
+    shop.append("in/a.jsonl", ramp(15, 22))
+    with shop.running():
+        await_rows(shop, 22)
+    assert shop.cells() == list(range(22))
+    assert shop.cells("sums.csv", "n_sum") == [45, 145]
+    assert shop.cells("sums.csv", "n_max") == [19]
+
+
+def test_rows_held_by_a_removed_step_become_rejects(shop):
+    shop.write("p.yaml", PIPELINE + WINDOWS)
+    shop.write("in/a.jsonl", ramp(0, 15))
+    with shop.running():
+        await_rows(shop, 15)
+    shop.write("p.yaml", PIPELINE)
+    with shop.running():
+        wait_until(lambda: shop.rejects().height)
+    assert shop.rejects().height == 5
