@@ -38,7 +38,7 @@ def usual_intervals(times):
         yield usual
         if now > before:
             seen.append(now - before)
-            if len(seen) <= 15 or len(seen) % 32 == 0:
+            if len(seen) <= 15 or len(seen) % 64 == 15:
                 usual = median_low(seen[-15:])
     yield usual
 

@@ -111,7 +111,7 @@ def test_the_bits_of_a_result_depend_on_neither_batches_nor_neighbours():
     random = np.random.default_rng(2)
     signals = {name: random.normal(5, 3, 1500) for name in "abc"}
     frame = stream(np.sort(random.integers(0, 5000, 1500)), **signals)
-    together = [WINDOW, {"stats": dict.fromkeys(signals, list(BY_HAND))}]
+    together = [WINDOW, {"stats": dict.fromkeys(signals, tuple(BY_HAND))}]
     assert_batch_invariant(together, frame, examples=10)
     alone = run_steps([WINDOW, {"stats": {"b": list(BY_HAND)}}], frame).frame
     assert run_steps(together, frame).frame[alone.columns].equals(alone)
@@ -162,8 +162,11 @@ def test_results_inherit_unit_and_lineage_where_they_apply():
     steps = [WINDOW, {"stats": {"i": ["std", "crest", "count"], "t": ["mean", "range"]}}]
     made = run_steps(steps, stream([]), fields=fields).shape.fields
     assert {name: field.unit for name, field in made.items()} == {
-        **{"i_std": "A", "i_crest": None, "i_count": None},
-        **{"t_mean": "degC", "t_range": "delta_degC"},
+        "i_std": "A",
+        "i_crest": None,
+        "i_count": None,
+        "t_mean": "degC",
+        "t_range": "delta_degC",
     }
     assert (made["i_std"].concept, made["i_std"].lineage) == ("motor current", ("window", "stats"))
 
@@ -210,5 +213,6 @@ def test_a_name_is_never_a_pattern(name):
         {"window": {"sawtooth": {"signal": name, "period": 12}}},
         {"stats": {name: list(BY_HAND), f"nested.{name}": "sum"}},
     ]
-    found = run_steps(steps, frames).frame
+    frames[1] = frames[1].hstack([pl.Series(f"^{name}$", ["a"] * 6)])
+    found = run_steps(steps, frames, key=[f"^{name}$"]).frame
     assert plain(found, f"{name}_range", f"{name}_count", f"nested.{name}_sum") == [(8, 3, 4)]

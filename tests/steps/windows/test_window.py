@@ -41,7 +41,14 @@ def test_a_row_has_its_span_its_key_and_a_list_for_each_signal():
     frame = stream([1, 2], current=[1.5, None], machine=[7, 7], note=["a", "b"])
     found = cut(EVERY, frame, key=["machine"]).frame
     assert found.columns == [
-        *["time", "end", "machine", "samples", "complete", "times", "current", "note"]
+        "time",
+        "end",
+        "machine",
+        "samples",
+        "complete",
+        "times",
+        "current",
+        "note",
     ]
     assert plain(found, *found.columns) == [(0, 10, 7, 2, True, [1, 2], [1.5, None], ["a", "b"])]
 

@@ -42,7 +42,8 @@ class _Part(Protocol):
 class Cutter:
     """The state and the accounts of a step that turns windows into rows, through `to_rows`.
 
-    `source` is the stream that the trigger watches, if not this one. `labels` are as in `Lanes`.
+    `source` is the stream that the trigger watches, if not this one.
+    `labels` name the key columns that are wanted once per window, rather than as samples.
     """
 
     def __init__(
@@ -58,9 +59,9 @@ class Cutter:
         self._trigger, self._to_rows = trigger.fresh(), to_rows
         self._own = Clocks(shape.key)
         self._source = Clocks(source.key) if source else self._own
-        self._backlog = Backlog()
+        self._backlog = Backlog(labels)
         delay = _signal_dead_time(trigger, dead_times(source or shape))
-        self._lanes = Lanes(self._backlog, dead_times(shape), None if source else delay, labels)
+        self._lanes = Lanes(self._backlog, dead_times(shape), None if source else delay)
         spread = (0, 0) if source else (self._lanes.least - delay, self._lanes.most - delay)
         self._timetable = Timetable(self._trigger, wanted, delay, spread)
         self._state = PerKey(parent=0, cursor=0, counted=0, lost=NEVER, promised=NEVER)
@@ -250,7 +251,9 @@ class Cutter:
         if not len(hit):
             return []
         keys, stops = keys[hit], stops[hit]
-        rows = self._backlog.log[self._backlog.find(keys, self._state["counted"][keys], stops)]
+        starts = self._state["counted"][keys]
+        _, chosen = self._backlog.find(keys, starts, stops)
+        rows = self._backlog.log[chosen].hstack(self._backlog.labels(keys.repeat(stops - starts)))
         self._state["lost"][keys] = self._backlog.queues.at(keys, stops - 1)[STAMP]
         self._drop(keys, stops)
         return [rows.with_columns(pl.lit(reason).alias(REASON))]

@@ -1,6 +1,6 @@
 """Dead times. Fields that share one form a lane, whose samples a cut meets at the same row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from taktline.model.batch import TIME, Shape
 from taktline.model.keys import Ints
 from taktline.model.trigger import BY_TIME, Spans
 from taktline.steps.windows.backlog import STAMP, Backlog
-from taktline.steps.windows.clocks import instants, nanoseconds, shifted
+from taktline.steps.windows.clocks import instants, shifted
 from taktline.steps.windows.lists import has_values
 from taktline.steps.windows.runs import Flags, bounds_of
 
@@ -53,18 +53,11 @@ class Lanes:
     """Finds cuts in a backlog, and takes the samples between them.
 
     `watched` is the dead time of the lane that the trigger itself reads, and cuts by row; None if
-    it reads another stream. `labels` name the columns that have one value per key.
+    it reads another stream.
     """
 
-    def __init__(
-        self,
-        backlog: Backlog,
-        declared: Mapping[str, int],
-        watched: int | None,
-        labels: Sequence[str],
-    ) -> None:
-        self._backlog, self._declared = backlog, declared
-        self._watched, self._labels = watched, labels
+    def __init__(self, backlog: Backlog, declared: Mapping[str, int], watched: int | None) -> None:
+        self._backlog, self._declared, self._watched = backlog, declared, watched
         self.dead_times = list(dict.fromkeys([watched or 0, 0, *sorted(declared.values())]))
         self.main = self.dead_times[0]
         self.least, self.most = min(self.dead_times), max(self.dead_times)
@@ -94,7 +87,7 @@ class Lanes:
         log = self._backlog.log
         names: dict[int, list[str]] = {lane: [] for lane in self.dead_times}
         for name in log.columns:
-            if name != TIME and name not in self._labels:
+            if name != TIME:
                 names[dead_time_of(name, self._declared)].append(name)
         rows = {lane: self.rows(lane, spans) for lane in self.dead_times[1:]}
         rows[self.main] = first, stop
@@ -112,17 +105,14 @@ class Lanes:
         lanes = {}
         for lane, (starts, stops) in rows.items():
             starts, stops = starts[kept], stops[kept]
-            chosen = self._backlog.find(spans.key, starts, stops)
-            times, *signals = (log[name][chosen] for name in (TIME, *names[lane]))
-            if lane:
-                times = instants(TIME, nanoseconds(times.to_frame()) - lane)
+            stamps, chosen = self._backlog.find(spans.key, starts, stops)
+            times, signals = instants(TIME, stamps - lane), [log[n][chosen] for n in names[lane]]
             lanes[lane] = Lane(times, signals, bounds_of(stops - starts), filled[lane][kept])
-        heads = self._backlog.find(spans.key, first, first + 1)
-        labels = [log[name][heads] for name in self._labels if name in log]
-        return Windows(spans, first, stop, labels, lanes)
+        return Windows(spans, first, stop, self._backlog.labels(spans.key), lanes)
 
     def _has_values(self, names: list[str], keys: Ints, starts: Ints, stops: Ints) -> Flags:
-        chosen, bounds = self._backlog.find(keys, starts, stops), bounds_of(stops - starts)
+        _, chosen = self._backlog.find(keys, starts, stops)
+        bounds = bounds_of(stops - starts)
         filled = np.zeros(len(keys), np.bool_)
         for name in names:
             filled |= has_values(self._backlog.log[name][chosen], bounds)

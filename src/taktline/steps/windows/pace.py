@@ -8,23 +8,22 @@ from taktline.steps.windows.runs import PerKey, Runs, ranges
 UNKNOWN = 2**59
 """The usual interval before there was any. Ten of them still fit an integer."""
 
-_RECENT = 15
-_REVISED_EVERY = 32
+_PROBED = 15
+_ROUND = 64
 
 
 class Pace:
-    """The median of a key's last 15 intervals, revised at each of the first 15 and every 32nd.
+    """The median of the first 15 in each round of 64 intervals; at first, of those there are.
 
     Samples of equal time count as one. A median is not misled by the gaps that it is to find, and
     counting per key keeps it independent of batches.
     """
 
     def __init__(self) -> None:
-        self.state = PerKey(usual=UNKNOWN, count=0, recent=[UNKNOWN] * _RECENT)
+        self.state = PerKey(usual=UNKNOWN, count=0, probed=[UNKNOWN] * _PROBED)
 
     def follow(self, runs: Runs, intervals: Ints) -> Ints:
         """The usual interval before each of these, of which zeros are passed over."""
-        self.state.cover(runs.keys)
         rows, medians = self._revise(runs, intervals)
         usual = np.zeros_like(intervals)
         usual[runs.heads] = self.state["usual"][runs.present]
@@ -36,23 +35,22 @@ class Pace:
     def _revise(self, runs: Runs, intervals: Ints) -> tuple[Ints, Ints]:
         """The rows at which the median is revised, and to what."""
         [rows] = (intervals > 0).nonzero()
-        if len(rows) < len(intervals):
-            runs, intervals = runs.only(rows), intervals[rows]
-        ring, earlier = self.state["recent"], self.state["count"][runs.keys]
-        count = ranges(earlier + 1, runs.lengths)
-        [due] = ((count <= _RECENT) | (count & (_REVISED_EVERY - 1) == 0)).nonzero()
-        medians = due
-        if len(due):
-            slots, back = runs.slots(due)[:, None], np.arange(_RECENT)
-            places = due[:, None] - back
-            stored = ring[runs.keys[slots], (count[due, None] - back) % _RECENT]
-            recent = np.where(places < runs.bounds[slots], stored, intervals[places.clip(0)])
-            recent.sort(axis=1)
-            middle = (np.minimum(count[due], _RECENT) - 1) // 2
-            medians = np.minimum(recent[np.arange(len(due)), middle], UNKNOWN)
+        counted = runs if len(rows) == len(intervals) else runs.only(rows)
+        number = ranges(self.state["count"][runs.keys], counted.lengths)
+        self.state["count"][runs.keys] += counted.lengths
+        [probed] = (number & (_ROUND - 1) < _PROBED).nonzero()
+        if not len(probed):
+            return probed, probed
+        rows, number, slots = rows[probed], number[probed], counted.slots(probed)
+        keys, place, values = runs.keys[slots], number % _ROUND, intervals[rows]
 
-        kept = np.minimum(runs.lengths, _RECENT)
-        newest = ranges(runs.bounds[1:] - kept, kept)
-        ring[runs.keys.repeat(kept), count[newest] % _RECENT] = intervals[newest]
-        self.state["count"][runs.keys] += runs.lengths
-        return rows[due], medians
+        # A round's earlier intervals precede it in this batch, or were stored by another.
+        [due] = ((place == _PROBED - 1) | (number < _PROBED)).nonzero()
+        source = (due - place[due])[:, None] + np.arange(_PROBED)
+        inside = (source >= slots.searchsorted(slots[due])[:, None]) & (source <= due[:, None])
+        rounds = self.state["probed"][keys[due]]
+        rounds[inside] = values[source[inside]]
+        rounds.sort(axis=1)
+        [newest] = (number + _ROUND >= self.state["count"][keys]).nonzero()
+        self.state["probed"][keys[newest], place[newest]] = values[newest]
+        return rows[due], np.minimum(rounds[np.arange(len(due)), place[due] // 2], UNKNOWN)

@@ -10,14 +10,15 @@ from taktline.steps.windows.runs import Flags, PerKey, bounds_of, ranges
 class Queues:
     """A key's records are numbered from its first one ever; `first[key]:stop[key]` are kept.
 
-    Each queue is one stretch of a shared pool. When full it moves to a stretch of twice its size,
-    so a record costs constant time on average, however many others wait.
+    Each queue lives in a stretch of a shared pool, `size` long from its `home`. At the end of it,
+    it moves home again, or to a stretch of twice its length. So a record costs constant time on
+    average, however many others wait.
     """
 
     def __init__(self, width: int) -> None:
         self.pool = np.empty((width, 0), np.int64)
         self._used = 0
-        self._marks = PerKey(first=0, stop=0, room=0, origin=0)
+        self._marks = PerKey(first=0, stop=0, home=0, size=0, origin=0)
 
     @property
     def first(self) -> Ints:
@@ -35,10 +36,10 @@ class Queues:
 
     def append(self, keys: Ints, lengths: Ints, *columns: Ints) -> None:
         """Add `lengths[i]` records to the queue of each `keys[i]`. The keys ascend."""
-        stop = self.stop[keys]
-        full = stop + lengths > self._marks["room"][keys]
+        marks, stop = self._marks, self.stop[keys]
+        full = marks["origin"][keys] + stop + lengths > marks["home"][keys] + marks["size"][keys]
         if full.any():
-            self._enlarge(keys, lengths, full)
+            self._make_room(keys, lengths, full)
         places = self.places(keys, stop, lengths)
         for stored, column in zip(self.pool, columns, strict=True):
             stored[places] = column
@@ -91,26 +92,33 @@ class Queues:
         """Go on from a snapshot and the records of `everything`."""
         keys, first = np.arange(numbers.height), numbers["first"].to_numpy()
         self.cover(keys)
-        self.first[:] = self.stop[:] = self._marks["room"][:] = first
+        self.first[:] = self.stop[:] = first
+        self._marks["origin"][:] = -first
         self.append(keys, numbers["stop"].to_numpy() - first, *columns)
 
-    def _enlarge(self, keys: Ints, more: Ints, full: Flags) -> None:
-        sizes = 2 * (self.stop[keys] - self.first[keys] + more) + 8
-        old = self.pool
-        if self._used + sizes[full].sum() <= old.shape[1]:
-            keys, sizes = keys[full], sizes[full]
+    def _make_room(self, keys: Ints, more: Ints, full: Flags) -> None:
+        marks, old = self._marks, self.pool
+        needed = 2 * (self.stop[keys] - self.first[keys] + more) + 8
+        moving, sizes = keys[full], needed[full]
+        grow = sizes > marks["size"][moving]
+        if self._used + sizes[grow].sum() <= old.shape[1]:
+            self._allot(moving[grow], sizes[grow])
         else:
-            # A new pool also frees the stretches that queues have left or outlived.
-            everyone = 2 * (self.stop - self.first) + 8
-            everyone[keys] = sizes
-            keys, sizes = np.arange(len(everyone)), everyone
+            # A new pool also frees the stretches that queues have left, or have shrunk out of.
+            sizes = 2 * (self.stop - self.first) + 8
+            sizes[keys] = needed
+            sizes = np.maximum(sizes, np.minimum(marks["size"], 2 * sizes.sum() // len(sizes)))
             self.pool, self._used = np.empty((len(old), 2 * sizes.sum()), np.int64), 0
-        first, bounds = self.first[keys], self._used + bounds_of(sizes)
-        kept = self.stop[keys] - first
-        source = self.places(keys, first, kept)
-        self._marks["origin"][keys] = bounds[:-1] - first
-        self._marks["room"][keys] = first + sizes
-        self._used = int(bounds[-1])
-        target = self.places(keys, first, kept)
+            self._allot(moving := np.arange(len(sizes)), sizes)
+        first = self.first[moving]
+        kept = self.stop[moving] - first
+        source = self.places(moving, first, kept)
+        marks["origin"][moving] = marks["home"][moving] - first
+        target = self.places(moving, first, kept)
         for new_column, old_column in zip(self.pool, old, strict=True):
             new_column[target] = old_column[source]
+
+    def _allot(self, keys: Ints, sizes: Ints) -> None:
+        bounds = self._used + bounds_of(sizes)
+        self._marks["home"][keys], self._marks["size"][keys] = bounds[:-1], sizes
+        self._used = int(bounds[-1])

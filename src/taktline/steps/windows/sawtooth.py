@@ -83,11 +83,12 @@ class Sawtooth(Cycles):
         """For each step to a neighbouring turn: 1 or -1 if none went as far up or down, else 0."""
         state, begins = self.state, restart.copy()
         begins[runs.heads] = True
-        [first], stretch = begins.nonzero(), begins.cumsum() - 1
+        [first], stretch = begins.nonzero(), np.asarray(begins.cumsum() - 1, np.int64)
         keys = runs.keys[runs.slots(first)]
 
         def carried(name: str) -> Ints:
-            return np.where(restart[first], 0, state[name][keys])[stretch]
+            initial: Ints = np.where(restart[first], 0, state[name][keys])
+            return initial.take(stretch)
 
         total = step.cumsum()
         turn = carried("turn") + total - (total - step)[first][stretch]
