@@ -1,5 +1,7 @@
 """Jobs on a Mosquitto that the benchmark starts."""
 
+import gc
+import json
 import shutil
 import socket
 import time
@@ -9,7 +11,6 @@ from datetime import UTC, datetime
 from multiprocessing import get_context
 
 import numpy as np
-import orjson
 import polars as pl
 from servers import HOST, Mosquitto, program, wait_until
 
@@ -89,8 +90,10 @@ def latency():
             broker.collect("out") as results,
             ProcessPoolExecutor(1, get_context("spawn")) as publisher,
         ):
+            gc.disable()  # the subscriber's own pauses are not what is measured
             publisher.submit(publish_steadily, broker.port).result()
-            stamps = [orjson.loads(payload)[field] for payload in results.wait(count)]
+            stamps = [json.loads(payload)[field] for payload in results.wait(count)]
+            gc.enable()
         sent = pl.Series(stamps).str.to_datetime("%+", time_unit="ns").to_physical().to_numpy()
         middle, high = np.percentile((results.arrivals[: len(sent)] - sent) / 1e6, [50, 99])
         measured = f"p99 {high:.0f} ms, median {middle:.0f} ms"

@@ -1,4 +1,4 @@
-"""The harmonising job in Bytewax, without recovery: `python -m bytewax.run MODULE:flow(IN, OUT)`."""
+"""The harmonising job in Bytewax, without recovery."""
 
 from datetime import datetime
 from pathlib import Path

@@ -1,5 +1,6 @@
 """Commands that run a pipeline."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,9 +34,14 @@ def _load(file: Path, values: list[str] | None, variant: str | None) -> "Pipelin
 
 def run(file: File, values: Values = None, variant: Variant = None, data: Data = None) -> None:
     """Run a pipeline to the end of its input, or until Ctrl-C."""
+    # Libraries live as long as the process. Searching them for garbage would slow the start, and
+    # later stall a live run for tens of milliseconds at a time.
+    gc.disable()
     from taktline.cli.report import reported
 
     pipeline = _load(file, values, variant)
+    gc.freeze()
+    gc.enable()
     with reported(pipeline):
         pipeline.run(data)
 

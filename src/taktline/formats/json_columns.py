@@ -12,6 +12,7 @@ import polars as pl
 
 from taktline.formats.json_layout import Hole, Keys, Layout, Match
 from taktline.formats.json_nesting import as_objects, filled_up
+from taktline.formats.json_numbers import short_numbers
 from taktline.formats.json_syntax import BOOLEAN, CHARACTERS, DECIMAL, NOT_FINITE, NUMBER
 from taktline.formats.json_text import Mask, Places, Text
 from taktline.formats.json_types import (
@@ -135,6 +136,10 @@ def _read(
     text: Text, starts: Places, ends: Places, recipe: _Recipe
 ) -> tuple[pl.Series, pl.Series | None, pl.Series | None]:
     """The values, those for the sibling column, and which are valid."""
+    if recipe.dtype in (pl.Int64, pl.Float64):
+        numbers = short_numbers(text, starts, ends, recipe.dtype == pl.Float64)
+        if numbers is not None:
+            return numbers, None, None
     cut = text.cut(starts, ends)
     if not starts.all():
         cut = cut.set(pl.Series(starts == 0), None)

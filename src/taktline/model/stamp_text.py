@@ -143,12 +143,15 @@ def _by_length(text: pl.Series) -> Iterator[tuple[Ints | None, Bytes]]:
         stamps = [stamp or b"" for stamp in text.cast(pl.Binary).to_list()]
         joined, lengths = b"".join(stamps), np.array(list(map(len, stamps)))
     else:
-        joined = text.str.join("").cast(pl.Binary).item()
-        lengths = text.str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
-    letters = np.frombuffer(joined, np.uint8)
+        joined, lengths = None, text.str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
     if 0 < lengths[0] <= LONGEST and (lengths == lengths[0]).all():
-        yield None, letters.reshape(len(text), -1)
+        if joined is None:
+            matrix = pl.Array(pl.UInt8, int(lengths[0]))
+            yield None, text.cast(pl.Binary).bin.reinterpret(dtype=matrix).to_numpy()
+        else:
+            yield None, np.frombuffer(joined, np.uint8).reshape(len(text), -1)
         return
+    letters = np.frombuffer(joined or text.str.join("").cast(pl.Binary).item(), np.uint8)
     starts = lengths.cumsum() - lengths
     for length in np.flatnonzero(np.bincount(lengths[(lengths > 0) & (lengths <= LONGEST)])):
         rows = np.flatnonzero(lengths == length)

@@ -77,10 +77,12 @@ def _default(option: FieldInfo) -> str:
     value = option.default
     if option.default_factory or value is None or value == () or value == {}:
         return ""
+    if isinstance(value, str):
+        return f"`{value}`"
     if any(getattr(each, "func", None) is parse_duration for each in option.metadata):
         return f"`{spell_duration(value)}`"
     if any(getattr(each, "func", None) is parse_size for each in option.metadata):
         return f"`{value / 2**20:g}MiB`"
     if isinstance(value, BaseModel):
         return ""
-    return f"`{value if isinstance(value, str) else json.dumps(value, default=str)}`"
+    return f"`{json.dumps(value, default=str)}`"

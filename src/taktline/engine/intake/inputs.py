@@ -5,7 +5,6 @@ begins with the same bytes, whatever its name and however it is compressed. Of t
 together, one that is merely the beginning of the other is a copy, and is passed over.
 """
 
-import hashlib
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,6 +13,8 @@ from dataclasses import asdict, dataclass
 from functools import cmp_to_key
 from itertools import pairwise
 from typing import BinaryIO
+
+from xxhash import xxh3_128
 
 from taktline.engine.notices import cause
 from taktline.engine.state.store import Store
@@ -38,7 +39,7 @@ class Known:
 
 def fingerprint(data: bytes) -> str:
     """A short digest."""
-    return hashlib.sha256(data).hexdigest()[:32]
+    return xxh3_128(data).hexdigest()
 
 
 @contextmanager
@@ -120,7 +121,7 @@ class Inputs:
         best = Known(secrets.token_hex(6), file.name)
         candidates = sorted(self._resembling(file) - taken, key=lambda key: self._known[key].size)
         if candidates:
-            hasher, done = hashlib.sha256(), 0
+            hasher, done = xxh3_128(), 0
             with about(file), suppress(EOFError), file.open() as handle:
                 for known in map(self._known.__getitem__, candidates):
                     for block in blocks(handle, known.size - done):

@@ -10,7 +10,7 @@ Item = TypeVar("Item")
 
 
 class Prefetch(Generic[Item]):
-    """At most one finished item waits, so a slow consumer holds the producer back.
+    """At most two finished items wait, so a slow consumer holds the producer back.
 
     An error in the producer is raised by `take`, in its place among the items.
     """
@@ -18,7 +18,7 @@ class Prefetch(Generic[Item]):
     def __init__(
         self, items: Generator[Item, None, None], ready: Callable[[], None] = lambda: None
     ) -> None:
-        self._queue: queue.Queue[Item | BaseException] = queue.Queue(maxsize=1)
+        self._queue: queue.Queue[Item | BaseException] = queue.Queue(maxsize=2)
         self._closed = False
         self.ended = False
         self._thread = threading.Thread(target=self._produce, args=(items, ready), daemon=True)

@@ -1,10 +1,11 @@
 """Reads one input file in chunks, from a position that survives a restart."""
 
 import copy
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO
+
+from xxhash import xxh3_128
 
 from taktline.engine.intake.inputs import HEAD, Known, about, blocks, fingerprint, read_up_to
 from taktline.model.batch import State
@@ -50,7 +51,7 @@ class Scan:
     ) -> None:
         self._stream, self._format, self._decoder = stream, format, decoder
         self.known, self.position = known, position
-        self._hasher = hashlib.sha256()
+        self._hasher = xxh3_128()
         self._hashed = 0
         self._head = self._seam = b""
         self.unfinished = False

@@ -7,11 +7,10 @@ import numpy as np
 import polars as pl
 
 from taktline.model.batch import TIME, Batch, State
-from taktline.model.keys import Ints, group
+from taktline.model.keys import Ints, Keys, group
 from taktline.model.paths import key_columns
 from taktline.model.time import INSTANT
 from taktline.model.trigger import NEVER
-from taktline.steps.windows.hashed_keys import HashedKeys
 from taktline.steps.windows.runs import PerKey, Runs, bounds_of
 
 
@@ -50,7 +49,7 @@ class Clocks:
 
     def __init__(self, key: Sequence[str]) -> None:
         self.key = key
-        self.keys = HashedKeys(len(key))
+        self.keys = Keys(len(key))
         self.ended = False
         self._state = PerKey(clock=NEVER, seen=0)
 

@@ -2,15 +2,15 @@ import numpy as np
 import polars as pl
 import pytest
 
-from taktline.steps.windows import hashed_keys
+from taktline.model import keys as numbering
 
 
 @pytest.mark.parametrize("colliding", [False, True])
 def test_keys_are_numbered_in_order_of_first_appearance(colliding, monkeypatch):
     if colliding:
-        hashed = hashed_keys._hashed
-        monkeypatch.setattr(hashed_keys, "_hashed", lambda columns: hashed(columns) % 50)
-    random, keys, expected = np.random.default_rng(3), hashed_keys.HashedKeys(2), {}
+        hashed = numbering._hashed
+        monkeypatch.setattr(numbering, "_hashed", lambda columns: hashed(columns) % 50)
+    random, keys, expected = np.random.default_rng(3), numbering.Keys(2), {}
     for size in range(1, 30):
         pairs = [
             tuple(str(n) if n else None for n in random.integers(0, size, 2)) for _ in range(60)
