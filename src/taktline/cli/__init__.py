@@ -45,7 +45,6 @@ def _begin(
 
 def main() -> None:
     """Exit with 2 for a mistake in a pipeline or a command, and with 1 for any other failure."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin at start-up
     try:
         app(prog_name="taktline")
     except TaktlineError as error:

@@ -34,14 +34,10 @@ def _load(file: Path, values: list[str] | None, variant: str | None) -> "Pipelin
 
 def run(file: File, values: Values = None, variant: Variant = None, data: Data = None) -> None:
     """Run a pipeline to the end of its input, or until Ctrl-C."""
-    # Libraries live as long as the process. Searching them for garbage would slow the start, and
-    # later stall a live run for tens of milliseconds at a time.
-    gc.disable()
     from taktline.cli.report import reported
 
     pipeline = _load(file, values, variant)
-    gc.freeze()
-    gc.enable()
+    gc.freeze()  # searching the libraries for garbage would stall a live run for tens of ms
     with reported(pipeline):
         pipeline.run(data)
 

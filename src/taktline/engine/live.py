@@ -32,7 +32,8 @@ from taktline.model.source import FileStore, PushSource
 PROMPT, RELAXED = 0.005, 0.05
 """For how many seconds messages gather: with a sink that sends rows on, and without."""
 
-TICK = 0.25
+BATCH_EVERY = 0.25
+TICK = 0.5
 TIDY = 600.0
 PATIENCE = 2.0
 """For how many seconds a stopping run waits for a sink that is down."""
@@ -117,7 +118,9 @@ class LiveRun:
             elif not self._followers and not any(j.pressing for j in self._journals.values()):
                 # Large batches are cheap, and a large state is not worth writing at every message.
                 now = time.monotonic()
-                rest = 2 * (now - computed) - PROMPT if self._prompt else TICK - (now - began)
+                rest = (
+                    2 * (now - computed) - PROMPT if self._prompt else BATCH_EVERY - (now - began)
+                )
                 stop.wait(min(max(rest, 0), 1))
 
     def _block(self, blocked: bool) -> bool:

@@ -25,7 +25,7 @@ from taktline.model.format import COMPRESSIONS
 from taktline.model.sink import Keeps, Mark, Sink
 from taktline.spec.options import StreamOptions
 
-CHECKPOINT_EVERY = 1.0
+CHECKPOINT_EVERY = 2.0
 CHECKPOINT_BYTES = 16 * 2**20
 PATIENCE = 20.0
 """For how many seconds a finite run waits for a sink that is down."""
@@ -225,7 +225,7 @@ class Sweep:
         counts, summary = self._counts(), self._run.summary
         delivered = any(tally.rows_in for tally in summary.writes) or summary.filtered
         if counts["rejected"] >= counts["read"] > 0 and not delivered:
-            query = "select position, reason from rejects where part glob ? order by id limit 1"
+            query = "select position, reason from rejects where part glob ? and kind = 'row' order by id limit 1"
             first = "".join(
                 f" The first, at {p}: {r}." for p, r in self._store.sql(query, f"{self._job.id}*")
             )
