@@ -31,7 +31,7 @@ def records(values, lead, jitter=0):
 def assert_same(cut, whole):
     rows = [r.rows.sort("m", maintain_order=True) if r.frames else r.rows for r in (cut, whole)]
     assert rows[0].to_dicts() == rows[1].to_dicts()
-    assert sorted(cut.rejects) == sorted(whole.rejects)
+    assert sorted(cut.findings) == sorted(whole.findings)
 
 
 @given(VALUES, SHARES, st.sampled_from(["jsonl", "csv"]))
@@ -70,6 +70,12 @@ def test_an_unreadable_sample_does_not_shift_those_behind_it(cuts):
     data = b'{"n":0}\n' * 1000 + b'{"n":1000}\njunk\n{"n":1002}\njunk\njunk\n{"n":1005.0}\n'
     rows = run_bytes(stream, data, [8000 + cut for cut in cuts]).rows[1000:]
     assert rows["time"].dt.epoch("s").to_list() == [1000, 1002, 1005]
+
+
+def test_arrival_time_can_be_kept_beside_the_stamp():
+    payloads = [json.dumps({"ts": stamp(9)}).encode()] * 2
+    rows = run_messages({"time": "ts", "arrival": "received"}, payloads).rows
+    assert rows["received"].dt.epoch("s").to_list() == [0, 1]
 
 
 def test_without_a_time_option_messages_are_timed_by_arrival():

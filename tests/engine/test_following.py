@@ -1,4 +1,5 @@
 import gzip
+import json
 import shutil
 
 import pytest
@@ -101,6 +102,23 @@ def test_an_edit_keeps_the_position_and_the_open_window_of_an_unchanged_step(sho
     assert shop.cells() == list(range(22))
     assert shop.cells("sums.csv", "n_sum") == [45, 145]
     assert shop.cells("sums.csv", "n_max") == [19]
+
+
+def test_changes_of_a_live_stream_are_recorded_and_lose_no_value(shop):
+    shop.write("p.yaml", PIPELINE.replace("write: [", "write: [lake, "))
+    for second, fields in enumerate([{"x": 1}, {"x": 1.5, "o": {"y": True}}, {"x": "off"}]):
+        shop.write(f"in/{second}.jsonl", lines([event(second, n=second, **fields)]))
+        with shop.running():
+            await_rows(shop, second + 1)
+    stored = shop.sql("select x, x_text from p.rows order by time").rows()
+    assert stored == [(1, None), (1.5, None), (None, "off")]
+    shown = json.loads(shop.command("changes", "--format", "json").stdout)
+    assert [(change["time"][17:19], change["change"]) for change in shown] == [
+        ("01", '"x" changes from integer to decimal'),
+        ("01", '"o" is new, as object'),
+        ("01", '"o.y" is new, as boolean'),
+        ("02", '"x" has a value that is not decimal, kept as text in "x_text"'),
+    ]
 
 
 def test_rows_held_by_a_removed_step_become_rejects(shop):

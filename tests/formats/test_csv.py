@@ -10,7 +10,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from taktline.formats.csv_dialect import guess_dialect
+from taktline.formats.csv.dialect import guess_dialect
 from taktline.model.batch import RECORD
 from taktline.model.errors import InputError
 from taktline.model.format import GUESS_FROM, MAX_FIELDS, MAX_RECORD, Decoded, Format, Supply

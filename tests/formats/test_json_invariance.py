@@ -9,7 +9,11 @@ from formats.json_reading import lines, read, receive
 from hypothesis import given
 from hypothesis import strategies as st
 
-from taktline.formats import json_decoder, json_document, json_rows, json_split, json_syntax
+from taktline.formats.json import decoder as json_decoder
+from taktline.formats.json import document as json_document
+from taktline.formats.json import rows as json_rows
+from taktline.formats.json import split as json_split
+from taktline.formats.json import syntax as json_syntax
 
 SPELLINGS = [
     ["0", "-0", "17", "-3", str(2**53)],

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from taktline.formats.json_numbers import short_numbers
-from taktline.formats.json_text import Text
+from taktline.formats.json.numbers import short_numbers
+from taktline.formats.json.text import Text
 
 
 def read(spelled, decimals):

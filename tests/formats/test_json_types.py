@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from formats.json_reading import lines, read, receive
 
-from taktline.formats import json_rows
+from taktline.formats.json import rows as json_rows
 from taktline.model.batch import RECORD
 from taktline.model.errors import StateError
 from taktline.model.format import GUESS_FROM, Format

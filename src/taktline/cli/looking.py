@@ -61,12 +61,21 @@ def runs(
 
 
 def gaps(pipeline: Only = None, format: As = Output.TABLE, data: Data = None) -> None:
-    """Show when live sources were out of reach."""
+    """Show when live sources were out of reach, and the gaps that inputs mark."""
     from taktline.cli.output import show
     from taktline.services import records
     from taktline.services.folder import existing_data_folder
 
     show(records.gaps(existing_data_folder(data), pipeline), format)
+
+
+def changes(pipeline: Only = None, format: As = Output.TABLE, data: Data = None) -> None:
+    """Show when fields appeared in a stream, or changed their type."""
+    from taktline.cli.output import show
+    from taktline.services import records
+    from taktline.services.folder import existing_data_folder
+
+    show(records.changes(existing_data_folder(data), pipeline), format)
 
 
 def plugins(
@@ -82,4 +91,4 @@ def plugins(
             print(f"{role:8} {plugin:10} {sentence}")
 
 
-COMMANDS = (query, rejects, runs, gaps, plugins)
+COMMANDS = (query, rejects, runs, gaps, changes, plugins)

@@ -76,7 +76,9 @@ def summary_text(summary: Summary) -> str:
     """A line for each stage, grouped by stream, and the totals."""
     streams = list(dict.fromkeys(tally.stream for tally in summary.stages))
     stages = sorted(summary.stages, key=lambda tally: streams.index(tally.stream))
-    rows = [[f"{v:,}" if isinstance(v, int) else v for v in astuple(tally)] for tally in stages]
+    rows = [
+        [f"{v:,}" if isinstance(v, int) else v for v in astuple(tally)[:-1]] for tally in stages
+    ]
     widths = [max(map(len, column)) for column in zip(_COLUMNS, *rows, strict=True)]
     lines = [
         "  ".join(f"{c:{'<' if i < 2 else '>'}{widths[i]}}" for i, c in enumerate(row))
@@ -85,4 +87,7 @@ def summary_text(summary: Summary) -> str:
     lines.append(f"{summary.pipeline}: {_totals(summary)}, in {summary.seconds:.1f} s")
     if aside := summary.late + summary.rejected:
         lines.append(f'warning: {counted(aside, "record")} set aside. "taktline rejects" says why.')
+    if summary.nulled:
+        values = counted(summary.nulled, "value")
+        lines.append(f'warning: {values} could not be converted. "taktline rejects" quotes them.')
     return "\n".join(lines)

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from pydantic import field_validator
 
-from taktline.connectors.file_text import columns_for, laid_out
+from taktline.connectors.file.text import columns_for, laid_out
 from taktline.model.format import Format
 from taktline.model.options import Settings
 from taktline.model.sink import Entry, Mark, Sink, Target, Writer

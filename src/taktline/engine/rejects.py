@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import polars as pl
 
@@ -16,12 +16,18 @@ TRACES = (RECORD, RAW, POSITION)
 
 
 class Reject(NamedTuple):
-    """A record that was set aside."""
+    """A record that was set aside, or another finding about one that is kept in the same way.
+
+    Of a `row`, nothing went on. A `value` became null, and its row went on. A `change` of the
+    stream's columns took effect at the record. A `gap` in the data began at its `time`.
+    """
 
     stream: str
     position: str
     reason: str
     raw: bytes
+    kind: Literal["row", "value", "change", "gap"] = "row"
+    time: int | None = None
 
 
 @dataclass(frozen=True)

@@ -134,6 +134,9 @@ class StepStage(Stage):
         tally.used += made if outcome.used is None else outcome.used
         tally.filtered += outcome.filtered
         tally.rejected += self._set_aside(outcome.rejected, origin, rejects)
+        nulled = rejects_of(tally.stream, outcome.nulled, origin)
+        rejects += [reject._replace(kind="value") for reject in nulled]
+        tally.nulled += len(nulled)
         self._count_held()
         return outcome.batch
 

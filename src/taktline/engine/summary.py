@@ -20,6 +20,8 @@ class Tally:
     rejected: int = 0
     held: int = 0
     rows_out: int = 0
+    nulled: int = 0
+    """The values that became null, in rows that went on."""
 
 
 @dataclass
@@ -55,6 +57,11 @@ class Summary:
     def filtered(self) -> int:
         """The rows that steps dropped on purpose."""
         return sum(tally.filtered for tally in self.stages)
+
+    @property
+    def nulled(self) -> int:
+        """The values that could not be converted. Their rows went on; the rejects quote them."""
+        return sum(tally.nulled for tally in self.steps)
 
     @property
     def late(self) -> int:

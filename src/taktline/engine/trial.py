@@ -28,7 +28,7 @@ def try_out(graph: Graph) -> None:
             continue
         with closing(chunks_of(files, reading)) as chunks:
             for chunk in chunks:
-                if rejects := reading.take_chunk(chunk, flow):
+                if rejects := [r for r in reading.take_chunk(chunk, flow) if r.kind == "row"]:
                     warn(
                         f"{name}: {counted(len(rejects), 'record')} of the first "
                         f"{reading.tally.rows_in:,} would be rejected. {rejects[0].position}: "

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, ClassVar, NamedTuple, TypeAlias
 import polars as pl
 
 from taktline.model import registry
-from taktline.model.batch import State
+from taktline.model.batch import Field, State
 from taktline.model.errors import PipelineError
 from taktline.model.plugin import Plugin
 
@@ -52,6 +52,8 @@ class Decoded:
     `frames` are in input order, and a new one starts at exactly the record at which the stream's
     columns change. Their `RECORD` column is a file's line (or row) number from 1, or a message's
     index from 0; `raw` gives the bytes of such a record. `notes` tell the user what was guessed.
+    `fields` has what the input itself says of its fields, such as units, at least with its first
+    rows.
     """
 
     frames: list[pl.DataFrame] = field(default_factory=list)
@@ -59,6 +61,7 @@ class Decoded:
     consumed: int = 0
     raw: Callable[[int], bytes] = lambda record: b""
     notes: list[str] = field(default_factory=list)
+    fields: dict[str, Field] = field(default_factory=dict)
 
 
 class Decoder(ABC):
@@ -107,6 +110,12 @@ class Format(Plugin, ABC):
     position: ClassVar[str] = "line"
     """What the record numbers of a file count."""
 
+    endings: ClassVar[tuple[str, ...]] = ()
+    """Those of its files, in lower case and without the dot, besides its name."""
+
+    writes: ClassVar[bool] = True
+    """Whether sinks can use it. If not, `encode` and `encode_messages` are never called."""
+
     between: ClassVar[bytes] = b""
     closing: ClassVar[bytes] = b""
 
@@ -115,17 +124,31 @@ class Format(Plugin, ABC):
         """A new decoder. The `verbatim` fields hold stamps, and must not lose a digit to a float:
         give them as text, unless the format has exact types of its own."""
 
+    @classmethod
+    def recognises(cls, head: bytes) -> bool:
+        """Whether a file or message that starts with these 64 KiB is evidently in this format."""
+        return False
+
+    def survey(self, file: BinaryIO) -> dict[str, dict[str, Any]]:
+        """For each table in a file, by a name for its stream: the options that read it, with all
+        that would be guessed written out. A sole table is `data`. Reads no more than it must.
+
+        Where there are several, such as sheets or clocks, decoding without a choice is an
+        InputError that names the option.
+        """
+        return {"data": self.options.model_dump(mode="json", by_alias=True, exclude_unset=True)}
+
     def opening(self, columns: list[str]) -> bytes:
         """What a file starts with. If it depends on the columns, it fixes them for all rows."""
         return b""
 
-    @abstractmethod
     def encode(self, frame: pl.DataFrame) -> bytes:
         """One or more rows; for a `whole` format, a complete file."""
+        raise NotImplementedError
 
-    @abstractmethod
     def encode_messages(self, frame: pl.DataFrame) -> list[bytes]:
         """One payload for each row."""
+        raise NotImplementedError
 
     def write_whole(self, frames: Callable[[], Iterator[pl.DataFrame]], file: BinaryIO) -> None:
         """For a `whole` format: write one or more frames with equal columns as a complete file.

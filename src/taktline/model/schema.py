@@ -15,6 +15,16 @@ def sibling(name: str) -> str:
     return f"{name}_text"
 
 
+def kind_of(dtype: pl.DataType) -> str:
+    """A type as users know it."""
+    if isinstance(dtype, pl.List):
+        return f"list of {kind_of(_instance(dtype.inner))}"
+    if dtype.is_numeric():
+        return "integer" if dtype.is_integer() else "decimal"
+    words = {"String": "text", "Struct": "object", "Null": "empty", "Datetime": "time"}
+    return words.get(name := type(dtype).__name__, name.lower())
+
+
 def widen(old: pl.DataType, new: pl.DataType) -> pl.DataType | None:
     """The type that holds both, if there is one. Whether integers fit a float is up to values."""
     if old == new or new == pl.Null:

@@ -17,13 +17,15 @@ class Outcome:
     """What a step made of one batch. Over a run, rows in = used + filtered + rejected + held.
 
     `used` counts the input rows that went into the output, where that is not one for one.
-    `rejected` holds input rows, with a `REASON` column added.
+    `rejected` holds input rows, with a `REASON` column added. So does `nulled`, for rows that go on
+    although one of their values could not be converted; the reason quotes that value.
     """
 
     batch: Batch
     used: int | None = None
     filtered: int = 0
     rejected: pl.DataFrame | None = None
+    nulled: pl.DataFrame | None = None
 
 
 class Wanted:

@@ -1,4 +1,4 @@
-"""What runs have left behind besides results: rejects, gaps, and the runs themselves."""
+"""What runs leave behind besides results: rejects, gaps, changes of columns, and their log."""
 
 import os
 from collections.abc import Iterator
@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import polars as pl
 
 from taktline.engine.state import records
-from taktline.engine.state.records import gaps, pipeline_text, runs
+from taktline.engine.state.records import changes, gaps, pipeline_text, runs
 from taktline.model.schema import concat
 from taktline.services.folder import existing_data_folder
 
-__all__ = ["gaps", "pipeline_text", "printable_rejects", "rejects", "runs"]
+__all__ = ["changes", "gaps", "pipeline_text", "printable_rejects", "rejects", "runs"]
 
 
 def rejects(

@@ -94,7 +94,7 @@ def _check_origin(stream: StreamOptions, at: Location, document: Document) -> No
         raise document.error(
             at, f'stream "{at[-1]}" needs either "read" (a source) or "from" (another stream).'
         )
-    for option in ("format", "time", "order"):
+    for option in ("format", "time", "arrival", "order"):
         if stream.parent and option in stream.model_fields_set:
             raise document.error(
                 (*at, option), f'"{option}" belongs to the stream that reads. Move it there.'

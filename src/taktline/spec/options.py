@@ -55,6 +55,8 @@ class StreamOptions(Settings):
     """How the source's bytes are read. Default: by the file's ending, and JSON for brokers."""
     time: TimeOptions | None = None
     """The field that becomes `time`. Default: a file's evident time column, or arrival time."""
+    arrival: str | None = None
+    """A new field for the time at which each row was received, or read from its file."""
     key: Names | None = None
     """The fields by which order, windows and state are kept apart."""
     lateness: Duration | None = None

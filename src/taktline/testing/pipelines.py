@@ -35,7 +35,13 @@ class Result:
     """What came out of a stream."""
 
     frames: list[pl.DataFrame] = field(default_factory=list)
-    rejects: list[Reject] = field(default_factory=list)
+    findings: list[Reject] = field(default_factory=list)
+    """Rejects, changes of columns and marked gaps."""
+
+    @property
+    def rejects(self) -> list[Reject]:
+        """The rows that were set aside, and the values that became null."""
+        return [found for found in self.findings if found.kind in ("row", "value")]
 
     @property
     def rows(self) -> pl.DataFrame:
@@ -56,7 +62,7 @@ def run_bytes(stream: Mapping[str, Any], data: bytes, cuts: Sequence[int] = ()) 
         decoded = decoder.decode(data[position.offset : end], cursor, supply)
         position = Position(position.offset + decoded.consumed, cursor)
         chunk = Chunk(_STREAM, Known("", "input"), format, decoded, position, decoder.snapshot())
-        bench.result.rejects += bench.reading.take_chunk(chunk, bench.flow)
+        bench.result.findings += bench.reading.take_chunk(chunk, bench.flow)
     bench.flow.finish()
     return bench.restart()
 
@@ -71,7 +77,7 @@ def run_messages(
     bench = _Bench(stream, LiveOrder.of)
     for piece in _pieces(payloads, cuts):
         bench.restart()
-        bench.result.rejects += bench.reading.take_messages(piece, bench.flow)
+        bench.result.findings += bench.reading.take_messages(piece, bench.flow)
     return bench.restart()
 
 
@@ -100,7 +106,7 @@ class _Bench:
     def restart(self) -> Result:
         made = self.flow.collect()
         self.result.frames += [frame for _, frame in made.frames]
-        self.result.rejects += made.rejects
+        self.result.findings += made.rejects
         self._read |= {key: pack(state) for key, state in self.reading.changes().items()}
         self._stages |= {key: pack(state) for key, state in self.flow.changes().items()}
         self._start()

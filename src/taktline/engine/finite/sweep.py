@@ -225,7 +225,8 @@ class Sweep:
         counts, summary = self._counts(), self._run.summary
         delivered = any(tally.rows_in for tally in summary.writes) or summary.filtered
         if counts["rejected"] >= counts["read"] > 0 and not delivered:
-            query = "select position, reason from rejects where part glob ? and kind = 'row' order by id limit 1"
+            query = "select position, reason from rejects where part glob ? and kind = 'row'"
+            query += " order by id limit 1"
             first = "".join(
                 f" The first, at {p}: {r}." for p, r in self._store.sql(query, f"{self._job.id}*")
             )

@@ -1,5 +1,6 @@
 """Turns a stream's decoded records into timed rows, and keeps what reading must remember."""
 
+import time
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import PurePath
@@ -7,6 +8,7 @@ from pathlib import PurePath
 import polars as pl
 
 from taktline.engine.flow import Flow, latest
+from taktline.engine.intake.drift import changes_between, kinds_of
 from taktline.engine.intake.scan import Chunk, Position
 from taktline.engine.notices import tell, warn
 from taktline.engine.rejects import Origin, Reject
@@ -35,6 +37,7 @@ class Reading:
         self._stamps = StampReader(self._stream.time or TimeOptions(), self._stream.key or ())
         self._decoders: dict[str, tuple[Format, Decoder]] = {}
         self._said: set[str] = set()
+        self._schema = pl.Schema()
         self._place = f"{graph.place(name, 'time')}: time"
         options = self._stream.model_dump(mode="json", include={"time", "key"}, warnings=False)
         self._stamps_key = f"stamps-{digest(options)}"
@@ -69,7 +72,10 @@ class Reading:
         for frame in chunk.decoded.frames:
             with placed(self._place):
                 frame = self._stamped(frame, cursor, origin, rejects)
-            self._push(frame, origin, flow)
+            if self._stream.arrival:
+                now = pl.Series(self._stream.arrival, [time.time_ns()], INSTANT)
+                frame = _added(frame, now.new_from_index(0, frame.height))
+            self._push(frame, origin, flow, rejects)
         self._stamps.pass_over([])
         self._change(key, {"position": asdict(chunk.position), self._stamps_key: cursor})
         self._change(self._types_key(chunk.format), chunk.types)
@@ -83,19 +89,23 @@ class Reading:
         rejects = self._unread(decoded, origin, self.name)
         cursor = dict(self._states.get(key := f"messages/{self._stamps_key}", {}))
         fields = [column for column in messages if not column.name.startswith("__")]
+        if self._stream.arrival:
+            fields.append(messages[ARRIVAL].cast(INSTANT).alias(self._stream.arrival))
         for frame in decoded.frames:
             for column in fields:
                 frame = _added(frame, column.gather(frame[RECORD]))
             if self._stream.time is None:
                 stamped = with_time(frame, messages[ARRIVAL].gather(frame[RECORD]).cast(INSTANT))
                 self._say(self.name, stamped.notes)
-                self._push(stamped.frame, origin, flow)
+                self._push(stamped.frame, origin, flow, rejects)
                 continue
             while frame.height and not self._stamps.has_guessed(cursor):
                 size = frame[RECORD].search_sorted(frame[RECORD][0], "right")
-                self._push(self._guessed(frame[:size], cursor, origin, rejects), origin, flow)
+                self._push(
+                    self._guessed(frame[:size], cursor, origin, rejects), origin, flow, rejects
+                )
                 frame = frame[size:]
-            self._push(self._stamped(frame, cursor, origin, rejects), origin, flow)
+            self._push(self._stamped(frame, cursor, origin, rejects), origin, flow, rejects)
         self._stamps.pass_over([])
         self._change(key, cursor)
         self._change(self._types_key(format), decoder.snapshot())
@@ -149,11 +159,22 @@ class Reading:
         for record, reason in rows.select(RECORD, REASON).iter_rows():
             rejects.append(Reject(self.name, origin.position(record), reason, origin.raw(record)))
 
-    def _push(self, frame: pl.DataFrame, origin: Origin, flow: Flow) -> None:
+    def _push(self, frame: pl.DataFrame, origin: Origin, flow: Flow, found: list[Reject]) -> None:
         if frame.height:
+            self._note_changes(frame, origin, found)
             self.tally.used = self.tally.rows_out = self.tally.rows_out + frame.height
             self.reached = latest(frame, self.reached)
             flow.push(self.name, frame, origin)
+
+    def _note_changes(self, frame: pl.DataFrame, origin: Origin, found: list[Reject]) -> None:
+        if (schema := frame.schema) == self._schema:
+            return
+        self._schema, known = schema, self._states.get("kinds", {}).get("fields")
+        kinds, position = kinds_of(schema), origin.position(frame[RECORD][0])
+        for change in changes_between(known, kinds) if known else ():
+            found.append(Reject(self.name, position, change, b"", "change", latest(frame[:1], 0)))
+            self._say(self.name, [f"{change} ({position})."] if self._graph.live else [])
+        self._change("kinds", {"fields": (known or {}) | kinds})
 
     def _say(self, subject: str, notes: list[str], say: Callable[[str], None] = tell) -> None:
         for note in notes:

@@ -16,16 +16,26 @@ _PAGE = 20_000
 
 
 def rejects(data: Path, pipeline: str | None = None) -> Iterator[pl.DataFrame]:
-    """Every record that was set aside, with its raw bytes, oldest first within a pipeline."""
-    schema = _text("stream", "position", "reason") | {"raw": pl.Binary()} | _text("run")
-    query = "select at, stream, position, reason, raw, run from rejects order by id"
+    """Every row that was set aside and every value that became null, with the raw bytes."""
+    schema = _text("stream", "kind", "position", "reason") | {"raw": pl.Binary()} | _text("run")
+    query = "select at, stream, kind, position, reason, raw, run from rejects"
+    query += " where kind in ('row', 'value') order by id"
     return _select(data, pipeline, query, {"time": INSTANT} | schema)
 
 
+def changes(data: Path, pipeline: str | None = None) -> Iterator[pl.DataFrame]:
+    """Every change of a stream's columns, with the time of the row at which it took effect."""
+    schema = {"time": INSTANT} | _text("stream", "change", "position", "run")
+    query = "select time, stream, reason, position, run from rejects where kind = 'change'"
+    return _select(data, pipeline, f"{query} order by id", schema)
+
+
 def gaps(data: Path, pipeline: str | None = None) -> Iterator[pl.DataFrame]:
-    """Every span in which a live source was out of reach."""
+    """Every span in which a live source was out of reach, and each gap that a row marked."""
     schema = {"time": INSTANT, "end": INSTANT} | _text("stream", "reason")
-    return _select(data, pipeline, "select since, until, stream, reason from gaps", schema)
+    query = "select since, until, stream, reason from gaps union all"
+    query += " select time, null, stream, reason from rejects where kind = 'gap' order by 1"
+    return _select(data, pipeline, query, schema)
 
 
 def runs(data: Path, pipeline: str | None = None) -> Iterator[pl.DataFrame]:

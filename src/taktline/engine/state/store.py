@@ -31,7 +31,7 @@ create table outbox (
 create unique index outbox_order on outbox (outlet, number);
 create table rejects (
     id integer primary key autoincrement, at integer, run text, part text, stream text,
-    position text, reason text, raw blob);
+    position text, reason text, raw blob, kind text, time integer);
 create index rejects_part on rejects (part);
 create table runs (
     id text primary key, started integer, ended integer, version text, file text, arguments text,
@@ -116,8 +116,8 @@ class Store:
     def add_rejects(self, rejects: Sequence[Reject], run: str, part: str) -> None:
         """Keep rejects, within a transaction."""
         now = time.time_ns()
-        rows = ((now, run, part, s, scrub(at), scrub(why), raw) for s, at, why, raw in rejects)
-        self._db.executemany("insert into rejects values (null, ?, ?, ?, ?, ?, ?, ?)", rows)
+        rows = ((now, run, part, s, scrub(at), scrub(why), *rest) for s, at, why, *rest in rejects)
+        self._db.executemany("insert into rejects values (null, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def drop_rejects(self, parts: Iterable[str], after: int = 0) -> None:
         """Remove the rejects of parts that are made anew, from an id on."""

@@ -11,8 +11,8 @@ from pydantic import BeforeValidator
 
 from taktline.model.batch import Field, Shape
 from taktline.model.errors import PipelineError
-from taktline.model.evaluation import Failure
-from taktline.model.operators import kind, plain
+from taktline.model.expressions.evaluation import Failure
+from taktline.model.expressions.operators import kind, plain
 from taktline.model.options import Settings
 from taktline.model.units import UNCHANGED, Conversion, conversion
 from taktline.steps.rules.columns import Columns

@@ -8,8 +8,8 @@ import polars as pl
 
 from taktline.model.batch import Field, Shape
 from taktline.model.errors import PipelineError
-from taktline.model.evaluation import Failure
 from taktline.model.expressions import Expression
+from taktline.model.expressions.evaluation import Failure
 from taktline.model.options import Settings
 from taktline.steps.rules.columns import Columns
 from taktline.steps.rules.rule import PerField, Rule, checked_by

@@ -11,8 +11,8 @@ from pydantic import AfterValidator, PlainValidator, WithJsonSchema
 
 from taktline.model.batch import RECORD, TIME, Field, Shape
 from taktline.model.errors import PipelineError
-from taktline.model.evaluation import Failure
-from taktline.model.operators import kind, plain
+from taktline.model.expressions.evaluation import Failure
+from taktline.model.expressions.operators import kind, plain
 from taktline.model.options import Names, Settings
 from taktline.model.schema import sibling, widen
 from taktline.steps.rules.columns import Columns

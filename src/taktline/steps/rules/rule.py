@@ -11,7 +11,7 @@ from pydantic import AfterValidator, ConfigDict, RootModel
 
 from taktline.model.batch import REASON, RECORD, TIME, Batch, Field, Shape, no_rows
 from taktline.model.errors import PipelineError
-from taktline.model.evaluation import Failure
+from taktline.model.expressions.evaluation import Failure
 from taktline.model.step import Outcome, Step
 from taktline.steps.rules.columns import Columns
 

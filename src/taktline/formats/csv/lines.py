@@ -1,0 +1,93 @@
+"""The whole lines in some bytes, as they were saved and as UTF-8."""
+
+import codecs
+from typing import Any
+
+import numpy as np
+
+from taktline.formats.csv.bits import Bits, Indexes
+from taktline.model.format import MAX_RECORD, Supply
+
+LF, CR = 10, 13
+_KEPT_OF_LONG_LINE = 2**16
+
+# Wrong bytes stay wrong in UTF-8, where they are found line by line.
+codecs.register_error("taktline.spoil", lambda error: ("\udcff", getattr(error, "end", 0)))
+
+
+def codec_of(encoding: str, start: bytes) -> str:
+    """The encoding with its byte order, which only the start of an input tells."""
+    if encoding != "utf-16":
+        return encoding
+    return "utf-16-be" if start.startswith(codecs.BOM_UTF16_BE) else "utf-16-le"
+
+
+def as_utf8(data: bytes, codec: str) -> bytes:
+    """The same text in UTF-8; invalid wherever `data` is."""
+    if codec == "utf-8":
+        return data
+    return data.decode(codec, "taktline.spoil").encode(errors="surrogatepass")
+
+
+def wrong_bytes(codec: str) -> str:
+    """Cause and remedy for bytes that are not in the expected encoding."""
+    return (
+        f'the bytes are not {codec.upper()} text. Set the option "encoding" to the one that was '
+        "used, such as utf-8, utf-16, cp1252 or latin-1."
+    )
+
+
+class Lines:
+    """Lines that end in LF, CRLF or CR, counted from 0.
+
+    Line `i` is `data[bounds[i]:bounds[i + 1]]` and `text[offsets[i]:offsets[i + 1]]`; in `text`
+    the last one has a line end too.
+    """
+
+    def __init__(self, data: bytes, codec: str, supply: Supply, at_start: bool = True) -> None:
+        self.data, self.codec, self.supply = data, codec, supply
+        self._feed, self._return = "\n".encode(codec), "\r".encode(codec)
+        self.unit = np.dtype({"utf-16-le": "<u2", "utf-16-be": ">u2"}.get(codec, "u1"))
+        self.bounds = _bounds(data, self.unit, supply is Supply.END)
+        unended = supply is Supply.END and bool(self.bounds[-1] < len(data))
+        if unended:
+            self.bounds = np.append(self.bounds, len(data))
+        self.text, self.offsets = data, self.bounds.copy()
+        if unended or codec != "utf-8":
+            self.text = as_utf8(data[: self.bounds[-1]], codec) + b"\n" * unended
+            self.offsets = _bounds(self.text, np.dtype("u1"), final=True)
+        if at_start and len(self) and self.text.startswith(codecs.BOM_UTF8):
+            self.offsets[0] = len(codecs.BOM_UTF8)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def raw(self, first: int, stop: int) -> bytes:
+        """Lines as they were saved, without the last line end. Of an overlong one, the start."""
+        start = self.bounds.item(first)
+        end = self.bounds.item(stop) if stop < len(self.bounds) else len(self.data)
+        if end - start > MAX_RECORD:
+            return self.data[start : start + _KEPT_OF_LONG_LINE]
+        whole = self.data[start:end]
+        return whole.removesuffix(self._feed).removesuffix(self._return)
+
+    def reach(self, first: int, count: int, size: int) -> tuple[int, bool]:
+        """The end of up to `count` lines within `size` bytes, and whether more input leaves it."""
+        if first > len(self):
+            return len(self), self.supply is Supply.END
+        limit, stop = self.bounds.item(first) + size, min(first + count, len(self))
+        if self.bounds.item(stop) > limit:
+            stop = int(self.bounds.searchsorted(limit, "right")) - 1
+        full = stop == first + count or len(self.data) > limit
+        return stop, full or self.supply is Supply.END
+
+
+def _bounds(data: bytes, unit: np.dtype[Any], final: bool) -> Indexes:
+    """Zero, then the offset after each line end. A last CR counts only if no LF can follow."""
+    codes = np.frombuffer(data, unit, len(data) // unit.itemsize)
+    feeds = Bits.of(codes, LF)
+    ends = feeds.next()
+    if b"\r" in data:
+        ends |= Bits.of(codes, CR).next() - feeds
+    bounds = np.concatenate([[0], ends.positions() * unit.itemsize])
+    return bounds[:-1] if not final and len(codes) and codes[-1] == CR else bounds

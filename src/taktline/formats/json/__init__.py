@@ -1,0 +1,118 @@
+"""JSON lines and JSON."""
+
+import io
+from collections.abc import Collection
+
+import polars as pl
+
+from taktline.formats.json.nesting import as_lists, as_objects
+from taktline.model.format import Decoder, Format
+from taktline.model.paths import members
+
+
+class JsonLines(Format):
+    """One JSON object on each line, in UTF-8. Files that end in `.jsonl` or `.ndjson` are this.
+
+    Blank lines, CRLF and a byte-order mark are fine, and a line that is an array of objects gives
+    a row for each. A line that cannot be read is a reject, and its neighbours go on.
+
+    Types are guessed from the first 1,000 records (at most 4 MiB), or from the first message. A
+    field of mixed kinds takes the kind with the most distinct values. From then on:
+
+    - A new field, nested or not, becomes a column at the record that brings it.
+    - Integers are exact up to 128 bits. They widen to decimals if none so far was beyond 2^53.
+    - Any other value that does not fit, such as "n/a" among numbers or a list of mixed kinds, is
+      kept as text in the column `<field>_text`. Text stays text: "007" never becomes 7.
+    - `NaN` and `Infinity` are read as decimals, and written as `null`.
+    - An empty object is null until its field has fields. Of a key that an object holds twice, the
+      last value that is not null counts.
+    - A field whose name is empty, or taken by such a text column or by Taktline, gets a `_` added.
+
+    A record may have 16 MiB and 32 levels of nesting, and a stream 10,000 fields; a record beyond
+    that is a reject. Where hundreds of fields are new in one piece of input, their columns may
+    appear, and widen, some records early; no value changes by that.
+
+    Times are written as ISO 8601 with an offset, and bytes as Base64.
+
+    ```yaml
+    format: jsonl
+    ```
+    """
+
+    name = "jsonl"
+
+    def decoder(self, verbatim: Collection[str] = ()) -> Decoder:
+        from taktline.formats.json.decoder import JsonDecoder
+
+        return JsonDecoder(verbatim, by_line=self.position == "line")
+
+    def encode(self, frame: pl.DataFrame) -> bytes:
+        return _lines(frame)
+
+    def encode_messages(self, frame: pl.DataFrame) -> list[bytes]:
+        return _lines(frame).split(b"\n")[:-1]
+
+
+class Json(JsonLines):
+    """JSON in UTF-8, and the default for brokers.
+
+    A file is an array of objects, of any size, or one or more objects, pretty-printed or not. Each
+    object is a record and a row. After a broken one, reading goes on at the next line that starts
+    with a brace and is indented no more than the first record. A file is written as one array.
+
+    A message is an object, an array of objects, or several lines of objects. One that is a bare
+    number, text or boolean, or a list of them, gives the field `value`. Each row is written as one
+    object.
+
+    Types and limits are those of `jsonl`.
+
+    ```yaml
+    format: json
+    ```
+    """
+
+    name = "json"
+    position = "record"
+    between = b",\n"
+    closing = b"\n]\n"
+
+    def opening(self, columns: list[str]) -> bytes:
+        return b"[\n"
+
+    def encode(self, frame: pl.DataFrame) -> bytes:
+        return _lines(frame)[:-1].replace(b"\n", self.between)
+
+
+def _lines(frame: pl.DataFrame) -> bytes:
+    if any(map(_needs_spelling, frame.dtypes)):
+        frame = _spelled_columns(frame)
+    buffer = io.BytesIO()
+    frame.write_ndjson(buffer)
+    return buffer.getvalue()
+
+
+def _needs_spelling(dtype: object) -> bool:
+    """Whether a type holds bytes, which Polars cannot write, or times that lack an offset."""
+    if isinstance(dtype, pl.Struct):
+        return any(map(_needs_spelling, members(dtype).values()))
+    if isinstance(dtype, pl.List | pl.Array):
+        return _needs_spelling(dtype.inner)
+    return isinstance(dtype, pl.Binary) or (isinstance(dtype, pl.Datetime) and not dtype.time_zone)
+
+
+def _spelled_columns(frame: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame({values.name: _spelled(values.alias("")) for values in frame})
+
+
+def _spelled(values: pl.Series) -> pl.Series:
+    if not _needs_spelling(values.dtype):
+        return values
+    if isinstance(values.dtype, pl.Struct):
+        return as_objects(_spelled_columns(values.struct.unnest()), values.is_null())
+    if isinstance(values.dtype, pl.List | pl.Array):
+        lists = values.cast(pl.List(values.dtype.inner))
+        items = lists.explode(empty_as_null=False, keep_nulls=False)
+        return as_lists(_spelled(items), lists.list.len())
+    if isinstance(values.dtype, pl.Binary):
+        return values.bin.encode("base64")
+    return values.dt.replace_time_zone("UTC")
