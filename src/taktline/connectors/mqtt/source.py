@@ -38,7 +38,8 @@ class MqttSource(PushSource):
     - A filter that lies within another adds no copies. Where two overlap in part, a broker may
       send a copy for each. Those are stored once with MQTT 5, unless the link ends between them.
     - A broker that crashes goes back to its last save, and may repeat or lose what came since.
-    - Without `client_id`, a changed `topic` is a new source, with a session of its own.
+    - A `topic` that differs by a parameter is another source, with a session of its own, unless
+      `client_id` is set. One that is edited in the file keeps the session.
 
     ```yaml
     read:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import polars as pl
 
-from taktline.model.expressions import operators as ops
 from taktline.model.errors import PipelineError, nearest
+from taktline.model.expressions import operators as ops
 from taktline.model.expressions.evaluation import Evaluation, Failure
 from taktline.model.expressions.operators import TRUTH, holds
 from taktline.model.expressions.syntax import Node, parse

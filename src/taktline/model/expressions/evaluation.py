@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from taktline.model.expressions import operators as ops
 from taktline.model.errors import PipelineError
+from taktline.model.expressions import operators as ops
 from taktline.model.expressions.operators import MOMENT, NULL, NUMBER, TEXT, TRUTH, holds, kind
 from taktline.model.expressions.syntax import Node
 from taktline.model.time import INSTANT
