@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from taktline.engine.summary import Summary as Summary
+    from taktline.inspection.findings import Inspection as Inspection
     from taktline.lake.query import Lake as Lake
     from taktline.model.batch import Batch as Batch
     from taktline.model.batch import Shape as Shape
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from taktline.model.step import Outcome as Outcome
     from taktline.model.step import Step as Step
     from taktline.services.frames import apply as apply
+    from taktline.services.inspecting import inspect as inspect
     from taktline.services.lake import open_lake as open_lake
     from taktline.services.pipelines import Pipeline as Pipeline
     from taktline.services.pipelines import load as load
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "engine.summary": "Summary",
+    "inspection.findings": "Inspection",
     "lake.query": "Lake",
     "model.batch": "Batch Shape",
     "model.errors": "InputError PipelineError QueryError StateError TaktlineError Unavailable",
@@ -37,6 +40,7 @@ _EXPORTS = {
     "model.options": "Settings",
     "model.step": "Outcome Step",
     "services.frames": "apply",
+    "services.inspecting": "inspect",
     "services.lake": "open_lake",
     "services.pipelines": "Pipeline load",
     "services.records": "rejects",

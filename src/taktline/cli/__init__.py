@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from taktline.cli import looking, running
+from taktline.cli import inspecting, looking, running
 from taktline.model.errors import PipelineError, TaktlineError
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (running.demo, running.run, running.check, *looking.COMMANDS):
+for command in (running.demo, inspecting.inspect, running.run, running.check, *looking.COMMANDS):
     app.command()(command)
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import PurePath
@@ -11,11 +12,15 @@ import polars as pl
 
 from taktline.model import registry
 from taktline.model.batch import Field, State
-from taktline.model.errors import PipelineError
+from taktline.model.errors import InputError, PipelineError
+from taktline.model.options import OptionError, Scope
 from taktline.model.plugin import Plugin
 
 GUESS_FROM = 1000
 """Types are guessed from this many first records of a file, or from the first message."""
+
+HEAD = 2**16
+"""So many first bytes tell a format."""
 
 MAX_RECORD = 16 * 2**20
 MAX_DEPTH = 32
@@ -161,14 +166,42 @@ class Format(Plugin, ABC):
         raise NotImplementedError
 
 
-def format_of(path: PurePath) -> Format:
-    """The format that a file's ending names, looking past `.gz` and `.zst`."""
+def format_of(path: PurePath, content: Callable[[], BinaryIO] | None = None) -> Format:
+    """The format that a file's ending names, looking past `.gz` and `.zst`.
+
+    `content` opens the file. It decides where the ending is not the very name of a format, and
+    is either unknown or at odds with what the file holds, as with JSON in a `.txt`.
+    """
     plain = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
     ending = plain.suffix.lower().removeprefix(".")
-    name = _OTHER_ENDINGS.get(ending, ending)
-    if name not in (known := registry.installed("format")):
+    if ending in (known := registry.installed("format")):
+        return Format.build(ending)
+    named = next((one for one in _formats() if ending in one.endings), None)
+    if not named and ending in _OTHER_ENDINGS:
+        named = registry.find("format", _OTHER_ENDINGS[ending], Scope())
+    head = b""
+    if content:
+        with suppress(InputError, EOFError, OSError), content() as file:  # reading says why
+            head = file.read(HEAD)
+    if head and not (named and named.recognises(head)):
+        named = format_in(head) or named
+    if not named:
+        nor = ", nor does its content show one" if content else ""
         raise PipelineError(
-            f'the ending of "{path.name}" names no format. '
+            f'the ending of "{path.name}" names no format{nor}. '
             f'Add "format" with one of: {", ".join(sorted(known))}.'
         )
-    return Format.build(name)
+    return Format.build(named.name)
+
+
+def format_in(head: bytes) -> type[Format] | None:
+    """The format that a file or message with these first bytes is evidently in."""
+    found = [one for one in _formats() if one.recognises(head)]
+    # Much that is more definite would also pass for separated cells.
+    return min(found, key=lambda one: "separator" in one.Options.model_fields, default=None)
+
+
+def _formats() -> Iterator[type[Format]]:
+    for name in sorted(registry.installed("format"), key=lambda name: (name != "csv", name)):
+        with suppress(OptionError):
+            yield registry.find("format", name, Scope())

@@ -11,6 +11,9 @@ from taktline.engine.flow import Flow
 from taktline.engine.order.checked import Order
 from taktline.engine.runner import run_graph
 from taktline.engine.summary import Summary
+from taktline.inspection.declared import Declarations
+from taktline.model.errors import PipelineError
+from taktline.model.format import Format
 from taktline.services.folder import data_folder
 from taktline.spec.graph import Graph
 from taktline.spec.loading import load_graph
@@ -20,8 +23,11 @@ class Pipeline:
     """A pipeline without mistakes in its file. `summary` follows its latest run."""
 
     def __init__(self, graph: Graph) -> None:
-        Flow(graph, lambda key, _: Order(key))  # binding the steps finds what options alone hide
-        self.graph = graph
+        _refuse_unwritable(graph)
+        self._declarations = Declarations(graph)
+        self.graph = self._declarations.graph()
+        # Binding the steps finds what options alone hide.
+        Flow(self.graph, lambda key, _: Order(key))
         self.summary = Summary(graph.name)
         self._stop = threading.Event()
 
@@ -34,7 +40,7 @@ class Pipeline:
         """Try the steps on the start of each input file, writing nothing and connecting nowhere."""
         from taktline.engine.trial import try_out
 
-        try_out(self.graph)
+        try_out(self._declarations.graph())
 
     def run(self, data: str | os.PathLike[str] | None = None) -> Summary:
         """Run to the end of the input, or until `stop`, SIGINT or SIGTERM.
@@ -45,7 +51,7 @@ class Pipeline:
         self.summary = Summary(self.name)
         try:
             with self._stopped_by_signals():
-                run_graph(self.graph, data_folder(data), self._stop, self.summary)
+                run_graph(self._declarations.graph(), data_folder(data), self._stop, self.summary)
         finally:
             self._stop = threading.Event()
         return self.summary
@@ -70,6 +76,18 @@ class Pipeline:
         finally:
             for number, action in before.items():
                 signal.signal(number, action)
+
+
+def _refuse_unwritable(graph: Graph) -> None:
+    for name, stream in graph.streams.items():
+        for index, sink in enumerate(stream.write):
+            # A format is one of a sink's options, or what the sink made of a file's ending.
+            for held in (*vars(sink.options).values(), *vars(sink).values()):
+                if isinstance(held, Format) and not held.writes:
+                    raise PipelineError(
+                        f"{graph.place(name, 'write', index)}: {sink.name}: {held.name} can be "
+                        "read, but not written. Choose a format such as csv, jsonl or parquet."
+                    )
 
 
 def load(

@@ -17,13 +17,19 @@ _TIMELY = re.compile(r"^t$|(?<![a-z])(?:ts|epoch|unix|utc)(?![a-z])|time|stamp|d
 _LOOKS = 9  # values that tell what a column holds
 
 
-def evident_fields(sample: pl.DataFrame, options: TimeOptions) -> list[str]:
-    """The one field, or date and time pair, that evidently holds the stamps."""
+def fields_by_kind(sample: pl.DataFrame, options: TimeOptions) -> dict[str | None, list[str]]:
+    """The fields that hold a whole `stamp`, a `date`, a `clock` time or a time-like `number`."""
     kinds: dict[str | None, list[str]] = {}
     schema = sample.schema
     for name in all_names(schema):
         values = fetch(sample, locate(schema, name) or (name,)).alias("values")
         kinds.setdefault(_kind(name, values, options), []).append(name)
+    return kinds
+
+
+def evident_fields(sample: pl.DataFrame, options: TimeOptions) -> list[str]:
+    """The one field, or date and time pair, that evidently holds the stamps."""
+    kinds, schema = fields_by_kind(sample, options), sample.schema
     stamps, dates, clocks, numbers = (
         kinds.get(kind, []) for kind in ("stamp", "date", "clock", "number")
     )
@@ -55,7 +61,7 @@ def _kind(name: str, values: pl.Series, options: TimeOptions) -> str | None:
     timely = _TIMELY.search(re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower())
     if dtype != pl.String and not (timely and dtype.is_numeric()):
         return None
-    texts = [text for text in values.drop_nulls().cast(pl.String).to_list() if text][:_LOOKS]
+    texts = values.drop_nulls().cast(pl.String).replace("", None).drop_nulls()[:_LOOKS].to_list()
     kinds = [_kind_of_text(text[: LONGEST + 1], options.format) for text in texts]
     kind = max(kinds, key=kinds.count, default=None)
     if kind == "dotted":  # 18.03.26 may be a date, a time of day or a version

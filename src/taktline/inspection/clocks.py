@@ -1,0 +1,192 @@
+"""Chooses where a sample's time comes from, and writes that out as the option `time`."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+
+from taktline.inspection.findings import Clock, texts
+from taktline.model.batch import TIME
+from taktline.model.errors import PipelineError
+from taktline.model.stamps import TimeOptions, guess, spellings
+from taktline.model.stamps.text import read_text
+from taktline.model.stamps.values import TICKS, Readings, read_numbers
+from taktline.model.time import HOUR
+
+EPOCH = "1970-01-01T00:00:00Z"
+
+_COVERAGE = 0.9
+"""The share of rows that must have a stamp. Rows without one become rejects."""
+
+_PLAIN_NAME = re.compile(r"t|ts|(date[ _&]?)?time([ _]?stamp)?|date|zeit(stempel)?|datum", re.I)
+_LASTING = re.compile(r"cycle|takt|total|dur|dwell|wait|lead|process|dead|down|out|delta", re.I)
+_UNITS = {"sec": "s", "µs": "us", "μs": "us", "second": "s", "millisecond": "ms", "minute": "min"}
+_DOTS = {".": "day first"}
+
+Fields = Mapping[str, pl.Series]
+
+
+def choose(fields: Fields, units: Mapping[str, str], live: bool) -> Clock:
+    """Stamps if there are any; else a clock that counts from its start; else a stand-in."""
+    flat = pl.DataFrame([values.alias(name) for name, values in fields.items()])
+    kinds = guess.fields_by_kind(flat, TimeOptions())
+    stamps, dates, clocks, numbers = (
+        kinds.get(kind, []) for kind in ("stamp", "date", "clock", "number")
+    )
+    choices = [[name] for name in stamps] + [[date, clock] for date in dates for clock in clocks]
+    choices = choices or [[name] for name in dates]
+    spelt = [", ".join(names) for names in choices]
+    usable = [names for names in choices if all(_covers(fields[name]) for name in names)]
+    if usable:
+        best = min(usable, key=lambda names: _rank(names[0], fields[names[0]]))
+        clock = _of_stamps(best, fields, [*stamps, *dates, *numbers])
+        clock.others = [other for other in spelt if other != ", ".join(best)]
+        return clock
+    numbers += [name for name in list(fields)[:1] if units.get(name) in TICKS]
+    numbers += [name for name, values in fields.items() if values.dtype == pl.Duration]
+    for name in numbers:
+        found = _covers(fields[name]) and _of_numbers(name, fields[name], units.get(name))
+        if found and not (live and found.kind == "relative"):
+            return found
+    if live:
+        return Clock(kind="arrival", spelling="the time of arrival", others=spelt)
+    cause = "No field holds the time"
+    if choices:
+        cause = f'Only some rows have a time, such as "{spelt[0]}"'
+    elif clocks:
+        cause = f'"{clocks[0]}" has no date'
+    warning = (
+        f"{cause}, so the times are a STAND-IN: one row a second from 1970. "
+        'Under "time", set "start" and "rate" to those of the recording.'
+    )
+    return Clock({"start": EPOCH, "rate": "1Hz"}, "stand-in", "a stand-in", False, spelt, warning)
+
+
+def _covers(values: pl.Series) -> bool:
+    """One record without a stamp may be a recording's own description, however short that is."""
+    lacking = values.null_count() + (int((values == "").sum()) if values.dtype == pl.String else 0)
+    return lacking <= max((1 - _COVERAGE) * len(values), len(values) > 3)
+
+
+def _rank(name: str, values: pl.Series) -> tuple[bool, ...]:
+    constant = len(values) > 1 and values.n_unique() == 1
+    return name != TIME, constant, "." in name, not _PLAIN_NAME.fullmatch(name), values.has_nulls()
+
+
+def _of_stamps(names: list[str], fields: Fields, timely: list[str]) -> Clock:
+    clock, first = Clock({"field": names if len(names) > 1 else names[0]}), fields[names[0]]
+    if first.dtype.is_temporal():
+        clock.spelling, clock.local = "typed", not getattr(first.dtype, "time_zone", None)
+        return clock
+    stamps = texts(first)
+    for name in names[1:]:
+        stamps = stamps + " " + texts(fields[name])
+    stamps = stamps.replace("", None)
+    clock.spelling = f"such as {stamps.drop_nulls()[0]}"
+    if (epochs := read_numbers(stamps, None)).fault.mean() < 0.5:
+        for unit in ("s", "ms", "us", "ns"):
+            if _same(epochs, read_numbers(stamps, unit)):
+                clock.options["unit"], clock.spelling = unit, f"{unit} since 1970"
+        return clock
+    orders = _DOTS
+    try:
+        orders = _DOTS | guess.settle_orders(stamps, _DOTS)
+    except PipelineError:
+        clock.choices = _formats(stamps)
+        witnesses = {name: fields[name] for name in timely if name not in names}
+        if proof := _witness(stamps, clock.choices, witnesses):
+            order, name = proof
+            clock.options["format"], clock.choices = clock.choices[order], {}
+            clock.spelling += f', {order} as "{name}" shows'
+        clock.local = "%z" not in "".join(
+            [*clock.choices.values(), *clock.options.get("format", "")]
+        )
+        return clock
+    readings = read_text(stamps, None, orders)
+    clock.local = bool((readings.local & (readings.fault == 0)).any())
+    for order, format in _formats(stamps).items():
+        if _same(readings, read_text(stamps, format, {})):
+            clock.options["format"] = format
+            clock.spelling += f", {order}"
+            break
+    return clock
+
+
+def _same(one: Readings, other: Readings) -> bool:
+    read = one.fault == 0
+    return bool(read.any() and ((other.fault == 0) & (one.times == other.times))[read].all())
+
+
+def _formats(stamps: pl.Series) -> dict[str, str]:
+    """The formats that the fullest of the first stamps may be in, if its order can be in doubt."""
+    doubtful = [text for text in stamps.drop_nulls()[:20] if spellings.mark_of(text)]
+    formats = {}
+    for order, pattern in spellings.ORDERS.items():
+        if parts := spellings.match(pattern, max(doubtful, key=len, default="")):
+            with suppress(ValueError):
+                spellings.pattern_of(format := spellings.strftime_of(parts))
+                formats[order] = format
+    return formats
+
+
+def _witness(
+    stamps: pl.Series, formats: Mapping[str, str], others: Fields
+) -> tuple[str, str] | None:
+    """The only order in which the stamps agree with another field, and that field's name."""
+    readings = {order: read_text(stamps, format, {}) for order, format in formats.items()}
+    for name, values in others.items():
+        if values.dtype.is_temporal():
+            continue
+        told = [read_text(texts(values), None, _DOTS), read_numbers(texts(values), None)]
+        if values.dtype.is_numeric() and (size := abs(values.cast(pl.Float64).to_numpy()[0])) > 0:
+            # Some exports scale the OLE date, whose five digits last from 1927 to 2173.
+            told.append(read_numbers(values / 10 ** (np.floor(np.log10(size)) - 4), "ole"))
+        agreeing = {
+            order
+            for order, own in readings.items()
+            for other in told
+            if np.mean((own.fault | other.fault == 0) & (abs(own.times - other.times) < 15 * HOUR))
+            > _COVERAGE
+        }
+        if len(agreeing) == 1:
+            return agreeing.pop(), name
+    return None
+
+
+def _of_numbers(name: str, values: pl.Series, unit: str | None) -> Clock | None:
+    """The clock in a field of numbers that are no evident epoch, if they behave like one."""
+    lasting = values.dtype == pl.Duration
+    plain = values.to_physical() if lasting else texts(values).str.replace(",", ".", literal=True)
+    numbers = plain.cast(pl.Float64, strict=False).drop_nulls().drop_nans().to_numpy()
+    if not len(numbers):
+        return None
+    steps, middle = np.diff(numbers), float(np.median(numbers))
+    if 1.1e17 < middle < 1.6e17:
+        return Clock({"field": name, "unit": "filetime"}, spelling="Windows FILETIME")
+    for format, digits in (("%Y%m%d%H%M%S", 14), ("%Y%m%d", 8)):
+        if 1.97 < middle / 10 ** (digits - 1) < 2.1 and (
+            read_text(texts(values), format, {}).fault.mean() < 1 - _COVERAGE
+        ):
+            return Clock({"field": name, "format": format}, spelling=format, local=True)
+    suffix = re.search(r"[ _\[(](ns|us|µs|ms|s|sec|min|h)[\])]?$", name)
+    unit = "s" if lasting else unit or (suffix[1] if suffix else None)
+    unit = _UNITS.get(unit or "", unit)
+    moved = steps[steps != 0]
+    if not unit and 36_526 < numbers.min() <= numbers.max() < 73_050:
+        # Seconds after midnight lie there too, but those go up in round steps.
+        round_steps = np.allclose(moved * 1e3, np.rint(moved * 1e3), atol=1e-4, rtol=0)
+        whole_days = not (numbers % 1).any() and re.search("dat", name, re.IGNORECASE)
+        if (len(moved) and not round_steps) or whole_days:
+            return Clock({"field": name, "unit": "ole"}, spelling="OLE days", local=True)
+    steady = len(moved) and abs(np.sign(moved).mean()) >= 0.5
+    if not steady or _LASTING.search(name) or (unit and unit not in TICKS):
+        return None
+    assumed = "" if unit else ' They are taken for seconds; if not, change "unit".'
+    warning = (
+        f'"{name}" counts from the start of the recording, and the data do not say when that was. '
+        f'So the times begin in 1970: under "time", set "start" to the true one.{assumed}'
+    )
+    options = {"field": name, "unit": unit or "s", "start": EPOCH}
+    return Clock(options, "relative", f"{unit or 's'} since the start", warning=warning)
