@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 from formats.json_reading import lines, read, receive
 
-from taktline.model.errors import InputError
 from taktline.model.format import MAX_DEPTH, MAX_FIELDS, MAX_RECORD, Format, Supply
 
 RECORDS = [{"a": 1, "b": {"c": '}]"\\', "d": [{"e": 1}, {"e": 2}]}}, {"a": 2, "b": None}] * 2
@@ -63,9 +62,12 @@ def test_a_record_may_be_nested_as_deep_as_the_limit():
 
 
 @pytest.mark.parametrize("kind", ["json", "jsonl"])
-def test_a_utf16_file_is_refused_by_name(kind):
-    with pytest.raises(InputError, match="UTF-16"):
-        read('{"a":1}\n'.encode("utf-16"), kind, cuts=[1])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_with_a_byte_order_mark_is_read_wherever_it_is_cut(kind, encoding):
+    rows = [{"a": n, "b": "°C 🍭"} for n in range(1010)]
+    text = "\ufeff" + "".join(json.dumps(row, ensure_ascii=False) + "\r\n" for row in rows)
+    data = text.encode(encoding)
+    assert read(data, kind, cuts=[1, *range(len(data) - 130, len(data), 3)]).rows == rows
 
 
 @pytest.mark.parametrize("kind", ["json", "jsonl"])

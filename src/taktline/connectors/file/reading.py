@@ -12,6 +12,10 @@ from taktline.connectors.file.disk import compression_of
 from taktline.model.errors import InputError
 
 BLOCK = 2**20
+MAX_RATIO = 500
+ANY_RATIO = 64 * 2**20
+"""Beyond this size, content may be at most `MAX_RATIO` times the bytes that it came from."""
+
 _SIP = 2048  # zstd unpacks all that it is given at once, and this much can be 64 MiB
 
 
@@ -25,7 +29,8 @@ def open_content(path: Path, compression: str | None = None, torn: bool = False)
     if not compression:
         return file
     blocks = _gzip_blocks(file) if compression == "gzip" else _zstd_blocks(file)
-    return io.BufferedReader(_Unpacked(_until_damage(blocks) if torn else blocks, file.close))
+    blocks = _within_limit(_until_damage(blocks) if torn else blocks, file)
+    return io.BufferedReader(_Unpacked(blocks, file.close))
 
 
 class _Unpacked(io.RawIOBase):
@@ -77,6 +82,17 @@ def _zstd_blocks(file: BinaryIO) -> Iterator[bytes]:
         raise _damaged("zstd", error) from error
     if frame:
         raise EOFError("the zstd file ends within a frame")
+
+
+def _within_limit(blocks: Iterator[bytes], file: BinaryIO) -> Iterator[bytes]:
+    size = 0
+    for block in blocks:
+        if (size := size + len(block)) > ANY_RATIO and size > MAX_RATIO * file.tell():
+            raise InputError(
+                f"it unpacks to more than the limit of {MAX_RATIO} times its size, which "
+                "recorded data hardly do. If it is sound, unpack it first."
+            )
+        yield block
 
 
 def _until_damage(blocks: Iterator[bytes]) -> Iterator[bytes]:

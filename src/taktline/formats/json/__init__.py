@@ -1,20 +1,33 @@
 """JSON lines and JSON."""
 
 import io
+import re
 from collections.abc import Collection
+from json import detect_encoding
+from typing import Any, BinaryIO, ClassVar
 
 import polars as pl
 
 from taktline.formats.json.nesting import as_lists, as_objects
 from taktline.model.format import Decoder, Format
+from taktline.model.options import Names, Settings
 from taktline.model.paths import members
+
+_LINES = re.compile(r'\s*\{\s*".*\}[ \t\r]*\n\s*\{')
+_DOCUMENT = re.compile(r'\s*(?:\[\s*)?\{\s*["}]')
 
 
 class JsonLines(Format):
-    """One JSON object on each line, in UTF-8. Files that end in `.jsonl` or `.ndjson` are this.
+    """One JSON object on each line. Files that end in `.jsonl` or `.ndjson` are this.
 
-    Blank lines, CRLF and a byte-order mark are fine, and a line that is an array of objects gives
-    a row for each. A line that cannot be read is a reject, and its neighbours go on.
+    Files are UTF-8, or UTF-16 with a byte-order mark. Blank lines and CRLF are fine, and a line
+    that is an array of objects gives a row for each. A line that cannot be read is a reject, and
+    its neighbours go on.
+
+    With `records`, each object is a document that holds rows. The fields of the enclosing objects
+    come along, except those that hold lists; one whose name is taken gets its object's name, or
+    `document`, in front. A document without the path is a reject, and so is one whose rows would
+    take 200 times its size, or 256 MiB. `taktline inspect` guesses `records` and `embedded`.
 
     Types are guessed from the first 1,000 records (at most 4 MiB), or from the first message. A
     field of mixed kinds takes the kind with the most distinct values. From then on:
@@ -28,9 +41,10 @@ class JsonLines(Format):
       last value that is not null counts.
     - A field whose name is empty, or taken by such a text column or by Taktline, gets a `_` added.
 
-    A record may have 16 MiB and 32 levels of nesting, and a stream 10,000 fields; a record beyond
-    that is a reject. Where hundreds of fields are new in one piece of input, their columns may
-    appear, and widen, some records early; no value changes by that.
+    A record or document may have 16 MiB, 32 levels of nesting and a million objects and lists, and
+    a stream 10,000 fields; a record beyond that is a reject. A file is refused if the rows in 4 MiB
+    of it, times the stream's fields, exceed 60 million. Where hundreds of fields are new in one
+    piece of input, their columns may appear, and widen, some records early; no value changes.
 
     Times are written as ISO 8601 with an offset, and bytes as Base64.
 
@@ -40,11 +54,38 @@ class JsonLines(Format):
     """
 
     name = "jsonl"
+    endings: ClassVar[tuple[str, ...]] = ("ndjson",)
+
+    class Options(Settings):
+        records: str | None = None
+        """The dotted path, through lists too, to the records within each document. An object of
+        equally long arrays there gives a row for each index. `.` is the document itself, and
+        `curves.` each object in the list `curves`."""
+
+        embedded: Names = ()
+        """Fields whose text is JSON, by their dotted path from the top of the document. They
+        become nested fields; text that is not JSON is kept."""
+
+    options: Options
+
+    @classmethod
+    def recognises(cls, head: bytes) -> bool:
+        text = head.decode(detect_encoding(head), "replace")
+        by_line = bool(_LINES.match(text))
+        return by_line if cls.position == "line" else not by_line and bool(_DOCUMENT.match(text))
+
+    def survey(self, file: BinaryIO) -> dict[str, dict[str, Any]]:
+        from taktline.formats.json.survey import guess_options
+
+        return {"data": guess_options(file, self.position == "line", super().survey(file)["data"])}
 
     def decoder(self, verbatim: Collection[str] = ()) -> Decoder:
         from taktline.formats.json.decoder import JsonDecoder
+        from taktline.formats.json.records import Unwrapping
 
-        return JsonDecoder(verbatim, by_line=self.position == "line")
+        records, embedded = self.options.records, self.options.embedded
+        unwrapping = Unwrapping(records, embedded) if records or embedded else None
+        return JsonDecoder(verbatim, self.position == "line", unwrapping)
 
     def encode(self, frame: pl.DataFrame) -> bytes:
         return _lines(frame)
@@ -54,7 +95,7 @@ class JsonLines(Format):
 
 
 class Json(JsonLines):
-    """JSON in UTF-8, and the default for brokers.
+    """JSON, and the default for brokers.
 
     A file is an array of objects, of any size, or one or more objects, pretty-printed or not. Each
     object is a record and a row. After a broken one, reading goes on at the next line that starts
@@ -64,14 +105,15 @@ class Json(JsonLines):
     number, text or boolean, or a list of them, gives the field `value`. Each row is written as one
     object.
 
-    Types and limits are those of `jsonl`.
+    Encodings, options, types and limits are those of `jsonl`.
 
     ```yaml
-    format: json
+    format: {json: {records: result.readings}}
     ```
     """
 
     name = "json"
+    endings = ()
     position = "record"
     between = b",\n"
     closing = b"\n]\n"
@@ -101,10 +143,11 @@ def _needs_spelling(dtype: object) -> bool:
 
 
 def _spelled_columns(frame: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame({values.name: _spelled(values.alias("")) for values in frame})
+    return pl.DataFrame({values.name: spelled(values.alias("")) for values in frame})
 
 
-def _spelled(values: pl.Series) -> pl.Series:
+def spelled(values: pl.Series) -> pl.Series:
+    """The values with bytes as Base64, and with an offset on every time."""
     if not _needs_spelling(values.dtype):
         return values
     if isinstance(values.dtype, pl.Struct):
@@ -112,7 +155,7 @@ def _spelled(values: pl.Series) -> pl.Series:
     if isinstance(values.dtype, pl.List | pl.Array):
         lists = values.cast(pl.List(values.dtype.inner))
         items = lists.explode(empty_as_null=False, keep_nulls=False)
-        return as_lists(_spelled(items), lists.list.len())
+        return as_lists(spelled(items), lists.list.len())
     if isinstance(values.dtype, pl.Binary):
         return values.bin.encode("base64")
     return values.dt.replace_time_zone("UTC")

@@ -10,9 +10,10 @@ from functools import cached_property
 
 import numpy as np
 
-from taktline.formats.json.syntax import is_whole
+from taktline.formats.json.syntax import MAX_NESTED, is_whole
 from taktline.formats.json.text import NEWLINE, QUOTE, Mask, Places, Text
-from taktline.model.format import MAX_RECORD
+from taktline.model.errors import InputError
+from taktline.model.format import MAX_DEPTH, MAX_RECORD
 
 _BRACE, _BRACKET, _CLOSING_BRACKET = b"{[]"
 _GAP = re.compile(rb"(?:[ \t\r\n,]|\xef\xbb\xbf)*+")
@@ -22,6 +23,7 @@ _IS_GAP = np.isin(np.arange(256), list(b" \t\r\n,"))
 _IS_INDENT = np.isin(np.arange(256), list(b" \t"))
 _MAX_INDENT = 32
 _MAX_REOPENED = 1000
+_MAX_BRACKETS = 3 * MAX_NESTED
 
 
 @dataclass
@@ -39,20 +41,23 @@ class Document:
     Opening brackets are kept sorted by depth, which makes the items of an array neighbours.
     """
 
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: Text, may_refuse: bool = False) -> None:
         self._text = text
         self._runs: dict[int, tuple[Places, Places]] = {}
         codes = np.frombuffer(text.masked, np.uint8)
         folded = codes | 32
-        places = np.flatnonzero(
-            (codes == QUOTE) | (codes == NEWLINE) | (folded == _BRACE) | (folded == _BRACE + 2)
-        )
+        marked = (codes == QUOTE) | (codes == NEWLINE) | (folded == _BRACE) | (folded == _BRACE + 2)
+        if may_refuse and np.count_nonzero(marked) > 4 * _MAX_BRACKETS:
+            raise _crowded()
+        places = np.flatnonzero(marked)
         tokens = codes[places]
         quoted = np.logical_xor.accumulate(tokens == QUOTE)
         lines = np.flatnonzero(tokens == NEWLINE)
         if quoted[lines].any():
             quoted[lines[0] :] ^= np.repeat(quoted[lines], np.diff(lines, append=len(tokens)))
         brackets = np.flatnonzero((tokens > QUOTE) & ~quoted)
+        if may_refuse and len(brackets) > _MAX_BRACKETS:
+            raise _crowded()
         self._newlines, self._brackets = places[lines], places[brackets]
         opens = tokens[brackets] | 32 == _BRACE
         self._depths = np.cumsum(opens.view(np.int8) * 2 - 1, dtype=np.int32)
@@ -168,6 +173,14 @@ class Document:
                 return close if whole else fresh
             if stop == limit:
                 return fresh if last or end > limit else None
+
+
+def _crowded() -> InputError:
+    return InputError(
+        "it has millions of brackets, quotes or line ends with next to nothing between them. The "
+        f"limits for a record are {MAX_DEPTH} levels and {MAX_NESTED:,} objects and lists. Check "
+        "that it is JSON, and save the rows as JSON lines."
+    )
 
 
 def past(pattern: re.Pattern[bytes], data: bytes, at: int, end: int) -> int:

@@ -17,6 +17,7 @@ from taktline.formats.json.syntax import Unreadable, parse
 from taktline.formats.json.text import Places, Spans
 from taktline.formats.json.types import Members, Typing
 from taktline.model.batch import RECORD
+from taktline.model.errors import InputError
 from taktline.model.format import MAX_RECORD
 
 BULK_BYTES = 24_000
@@ -28,6 +29,9 @@ MAX_FRAME_COLUMNS = 250_000
 """Every frame has every column, so a flood of new fields takes quadratic time and memory. Once the
 frames of one reading have this many columns together, the remaining rows share a last frame."""
 
+MAX_CELLS = 60_000_000
+"""An empty cell takes as much memory as a number, so sparse rows take far more than their bytes."""
+
 _POOR_LAYOUTS = 3
 _POOR_SHARE = 1 / 20
 
@@ -35,7 +39,7 @@ _POOR_SHARE = 1 / 20
 class Reading:
     """The frames, the refusals by span, and the types after them, for some spans."""
 
-    def __init__(self, spans: Spans, types: Members, typing: Typing) -> None:
+    def __init__(self, spans: Spans, types: Members, typing: Typing, may_refuse: bool) -> None:
         self.types = types
         self.frames: list[pl.DataFrame] = []
         self.refusals: list[tuple[int, str]] = []
@@ -43,13 +47,20 @@ class Reading:
         # Until a frame is closed, RECORD holds the index of a row's span.
         self._parts: list[pl.DataFrame] = []
         self._rows: list[dict[str, Any]] = []
-        self._columns = 0
+        self._columns, self._may_refuse = 0, may_refuse
         self._read()
 
     def _read(self) -> None:
         # Bulk work beyond a change of types is wasted, so after one the window starts small.
         at, width = 0, len(self._spans)
         while at < len(self._spans):
+            if self._may_refuse and self.types.size * len(self._spans) > MAX_CELLS:
+                raise InputError(
+                    f"{len(self._spans):,} short records from number {self._spans.numbers[0]} on "
+                    f"spread over {self.types.size:,} or more fields, beyond the limit of "
+                    f"{MAX_CELLS:,} cells at a time. Save each tag's name as a value, or split "
+                    "the tags or the rows over several files."
+                )
             stop = min(at + width, len(self._spans))
             window, flooded = np.arange(at, stop), self._columns > MAX_FRAME_COLUMNS
             parts, left = ([], window) if flooded else self._in_bulk(window)

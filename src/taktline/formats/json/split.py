@@ -1,18 +1,18 @@
 """Cuts files and messages into records, without reading their values."""
 
 import re
-from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE, getincrementaldecoder
 from dataclasses import asdict, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from taktline.formats.json.document import Document, Place, past
-from taktline.formats.json.syntax import BOOLEAN, NOT_FINITE, SPACE, STRING
+from taktline.formats.json.syntax import BOOLEAN, MAX_NESTED, NOT_FINITE, SPACE, STRING, is_crowded
 from taktline.formats.json.text import NEWLINE, Mask, Spans, Text
-from taktline.model.errors import InputError
 from taktline.model.format import MAX_RECORD, Cursor
 
+_WIDE = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
 _BRACE, _BRACKET, _RETURN = b"{[\r"
 _BLANK = re.compile(rb"(?:[ \t\r\n]|\xef\xbb\xbf)*+")
 _MAY_BE_BLANK = np.isin(np.arange(256), list(b" \t\r\n\xef"))
@@ -29,16 +29,22 @@ class Split(NamedTuple):
     objects: Spans
     consumed: int
     cursor: Cursor
+    size: int
+    """What was consumed, counted in UTF-8."""
 
 
-def split_file(data: bytes, cursor: Cursor, last: bool, by_line: bool) -> Split:
+def split_file(
+    data: bytes, cursor: Cursor, last: bool, by_line: bool, arrays: bool = True
+) -> Split:
     """The whole records in a file's next bytes.
 
     A record that outgrows the limit is given once, unfinished. The cursor then holds a stand-in
     for it, which is put before the following bytes until its end is found.
     """
-    if not cursor and data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        raise InputError("line 1: the file is UTF-16, and JSON must be UTF-8. Save it as UTF-8.")
+    given, wide = len(data), cursor.get("encoding") if cursor else _WIDE.get(data[:2])
+    if wide:
+        characters = getincrementaldecoder(wide)("surrogatepass").decode(data)
+        data = characters.encode(errors="surrogatepass")
     stand_in = cursor.get("skipping", "").encode()
     text = Text(stand_in + data)
     records, consumed, moved = (_lines if by_line else _document)(text, cursor, last)
@@ -46,8 +52,13 @@ def split_file(data: bytes, cursor: Cursor, last: bool, by_line: bool) -> Split:
         records, consumed = records[1:], consumed - len(stand_in)
     objects = records
     if text.data:
-        objects = _taken_apart(_filled(records) if by_line else records)
-    return Split(records, objects, consumed, moved if consumed else cursor)
+        objects = filled(records) if by_line else records
+        objects = _taken_apart(objects) if arrays else objects
+    size = consumed
+    if wide:
+        taken = data[:size].decode(errors="surrogatepass").encode(wide, "surrogatepass")
+        consumed, moved = given if last else len(taken), moved | {"encoding": wide}
+    return Split(records, objects, consumed, moved if consumed else cursor, size)
 
 
 def _lines(text: Text, cursor: Cursor, last: bool) -> tuple[Spans, int, Cursor]:
@@ -65,7 +76,7 @@ def _lines(text: Text, cursor: Cursor, last: bool) -> tuple[Spans, int, Cursor]:
 
 def _document(text: Text, cursor: Cursor, last: bool) -> tuple[Spans, int, Cursor]:
     """One record for each object at the top level or in an array there, numbered in turn."""
-    document, place, size = Document(text), Place(**cursor.get("place", {})), len(text.data)
+    document, place, size = Document(text, True), Place(**cursor.get("place", {})), len(text.data)
     starts, ends, rest = document.split(0, size, place, last)
     skipping = ""
     if _overlong(rest, size, cursor):
@@ -79,7 +90,7 @@ def _document(text: Text, cursor: Cursor, last: bool) -> tuple[Spans, int, Curso
 
 def split_messages(messages: list[bytes]) -> Spans:
     """The records in messages, numbered by message. A bare value becomes the field `value`."""
-    spans = _joined(messages)
+    spans = joined(messages)
     if (spans.text.codes[spans.starts] != _BRACE).any():
         bare = spans.text.cut(spans.starts, spans.ends).str.contains(_BARE)
         if bare.any():
@@ -87,8 +98,8 @@ def split_messages(messages: list[bytes]) -> Spans:
                 b'{"value":%b}' % message.removeprefix(BOM_UTF8) if wrap else message
                 for message, wrap in zip(messages, bare.to_list(), strict=True)
             ]
-            spans = _joined(wrapped)
-    codes, spans = spans.text.codes, _filled(spans)
+            spans = joined(wrapped)
+    codes, spans = spans.text.codes, filled(spans)
     lines = np.flatnonzero(codes == NEWLINE)
     if len(lines) == len(messages):
         return _taken_apart(spans)
@@ -96,13 +107,14 @@ def split_messages(messages: list[bytes]) -> Spans:
     return _taken_apart(spans, fresh.searchsorted(spans.ends) > fresh.searchsorted(spans.starts))
 
 
-def _joined(messages: list[bytes]) -> Spans:
+def joined(messages: list[bytes]) -> Spans:
+    """One span for each message, numbered from 0."""
     sizes = np.fromiter(map(len, messages), np.intp, len(messages))
     ends = np.cumsum(sizes + 1) - 1
     return Spans(Text(b"\n".join([*messages, b""])), ends - sizes, ends, np.arange(len(ends)))
 
 
-def _filled(spans: Spans) -> Spans:
+def filled(spans: Spans) -> Spans:
     """The spans without the blanks in front of them, and less those that hold nothing else."""
     firsts = spans.text.codes.take(spans.starts, mode="clip")
     starts = spans.starts + (firsts == _RETURN)
@@ -116,10 +128,15 @@ def _taken_apart(spans: Spans, several: Mask | bool = False) -> Spans:
     """The spans with each array of objects, and each that holds `several`, cut into its objects."""
     text, parts, done = spans.text, [], 0
     arrays = text.codes.take(spans.starts, mode="clip") == _BRACKET
-    chosen = np.flatnonzero((arrays | several) & (spans.sizes <= MAX_RECORD))
-    if not len(chosen):
+    if not (wanted := arrays | several).any():
         return spans
-    document, counts = Document(text), np.ones(len(spans), np.intp)
+    tame = bytearray(text.data)  # without the records whose brackets would fill the memory
+    for index in np.flatnonzero(spans.sizes > MAX_NESTED).tolist():
+        start, end = int(spans.starts[index]), int(spans.ends[index])
+        if end - start > MAX_RECORD or is_crowded(text.data, start, end):
+            wanted[index], tame[start:end] = False, bytes(end - start)
+    chosen = np.flatnonzero(wanted)
+    document, counts = Document(Text(bytes(tame))), np.ones(len(spans), np.intp)
     for index in chosen.tolist():
         start, end = int(spans.starts[index]), int(spans.ends[index])
         if not _OTHER_ARRAY.match(text.data, start, end):

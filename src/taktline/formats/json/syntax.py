@@ -21,6 +21,8 @@ DECIMAL = r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+|(?:\.[0-9]+)?[eE][+-]?[0-9]{1,2}
 NUMBER = f"0|-?[1-9][0-9]{{0,37}}|{DECIMAL}"
 NOT_FINITE = "NaN|-?Infinity"
 
+MAX_NESTED = 1_000_000
+
 Decimal = bytes
 """A parsed number with a fraction or exponent: its spelling, so that no digit is lost yet."""
 
@@ -39,6 +41,13 @@ def _last_wins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _scan = json.JSONDecoder(
     parse_float=str.encode, parse_constant=str.encode, object_pairs_hook=_last_wins
 ).raw_decode
+# Lone surrogates, which `parse` lets into no text, mark the quotes that a decimal must shed.
+_encode = json.JSONEncoder(
+    ensure_ascii=False,
+    check_circular=False,
+    separators=(",", ":"),
+    default=lambda decimal: f"\ud800\ud800{decimal.decode()}\udc00\udc00",
+).encode
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _FILLED = re.compile(r"[^ \t\r\n]")
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
@@ -52,6 +61,8 @@ def parse(raw: bytes) -> list[dict[str, Any]]:
             f"longer than the limit of {MAX_RECORD >> 20} MiB for one record, of which only the "
             "start is kept here. Save the rows as JSON lines, or as an array at the top level."
         )
+    if is_crowded(raw, 0, len(raw)):
+        raise Unreadable(f"opens more than the limit of {MAX_NESTED:,} objects and lists")
     if not raw:
         raise Unreadable('the array has no closing "]", so the input may have been cut short')
     try:
@@ -78,7 +89,7 @@ def parse(raw: bytes) -> list[dict[str, Any]]:
             raise Unreadable(f"expected an object, not {_NAMES.get(type(value), 'a number')}")
     if text.count("{") + text.count("[") > MAX_DEPTH and _depth(values) > MAX_DEPTH:
         raise Unreadable(_TOO_DEEP)
-    if _SURROGATE.search(text) and re.search("[\ud800-\udfff]", spell(values)):
+    if _SURROGATE.search(text) and re.search("[\ud800-\udfff]", _texts(values)):
         raise Unreadable(r"holds half of a surrogate pair (\ud800 to \udfff), which is no text")
     return values
 
@@ -97,13 +108,18 @@ def is_whole(start: bytes) -> bool | None:
 
 def spell(value: Any) -> str:
     """A parsed value as compact JSON, with decimals as they were written."""
-    if type(value) is Decimal:
-        return value.decode()
-    if type(value) is list:
-        return f"[{','.join(map(spell, value))}]"
-    if type(value) is dict:
-        return f"{{{','.join(f'{spell(key)}:{spell(item)}' for key, item in value.items())}}}"
-    return json.dumps(value, ensure_ascii=False)
+    return _encode(value).replace('"\ud800\ud800', "").replace('\udc00\udc00"', "")
+
+
+def is_crowded(data: bytes, start: int, end: int) -> bool:
+    """Whether some bytes open more objects and lists than one record may."""
+    if end - start <= MAX_NESTED:
+        return False
+    return data.count(b"[", start, end) + data.count(b"{", start, end) > MAX_NESTED
+
+
+def _texts(values: list[Any]) -> str:
+    return json.dumps(values, ensure_ascii=False, default=bytes.decode)
 
 
 def _depth(values: list[Any]) -> int:

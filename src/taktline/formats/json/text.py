@@ -1,5 +1,6 @@
 """JSON bytes as an array, and the places of records within them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -88,6 +89,10 @@ class Spans:
 
     def __getitem__(self, which: slice | Places | Mask) -> "Spans":
         return Spans(self.text, self.starts[which], self.ends[which], self.numbers[which])
+
+    def __iter__(self) -> Iterator[bytes]:
+        data = self.text.data
+        return (data[a:b] for a, b in zip(self.starts.tolist(), self.ends.tolist(), strict=True))
 
     @property
     def sizes(self) -> Places:
