@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from taktline.cli import inspecting, looking, running
+from taktline.cli import inspecting, looking, running, units
 from taktline.model.errors import PipelineError, TaktlineError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 for command in (running.demo, inspecting.inspect, running.run, running.check, *looking.COMMANDS):
     app.command()(command)
+app.command()(units.units)
 
 
 def _show_version(wanted: bool) -> None:

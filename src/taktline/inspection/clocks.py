@@ -93,12 +93,12 @@ def _of_stamps(names: list[str], fields: Fields, timely: list[str]) -> Clock:
     orders = _DOTS
     try:
         orders = _DOTS | guess.settle_orders(stamps, _DOTS)
-    except PipelineError:
-        clock.choices = _formats(stamps)
+    except PipelineError as error:
+        clock.choices, clock.doubt = _formats(stamps), str(error)
         witnesses = {name: fields[name] for name in timely if name not in names}
         if proof := _witness(stamps, clock.choices, witnesses):
             order, name = proof
-            clock.options["format"], clock.choices = clock.choices[order], {}
+            clock.options["format"], clock.choices, clock.doubt = clock.choices[order], {}, None
             clock.spelling += f', {order} as "{name}" shows'
         clock.local = "%z" not in "".join(
             [*clock.choices.values(), *clock.options.get("format", "")]

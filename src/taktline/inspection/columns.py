@@ -49,7 +49,9 @@ def _some(values: pl.Series) -> list[str]:
     """Some different values from the start, the middle and the end."""
     values = values.drop_nulls()
     spread = values[:: max(len(values) // (3 if values.dtype.is_nested() else 20), 1)]
-    return [text[:200] for text in dict.fromkeys(texts(spread).to_list())][:3]
+    plain = values.dtype.is_numeric() or values.dtype == pl.String
+    shown = (spread if plain else texts(spread)).to_list()
+    return [str(value)[:200] for value in dict.fromkeys(shown)][:3]
 
 
 def _marker(values: pl.Series) -> float | None:

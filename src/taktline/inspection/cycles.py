@@ -17,15 +17,15 @@ _Found = tuple[Literal["sawtooth", "counter", "edge"], dict[str, Any], int]
 _SHORTEST = 4
 """Rows in a cycle."""
 
-_CELLS = 2_000_000
-"""Signals are tried from the left until they have had so many samples."""
+_CELLS, _SIGNALS = 2_000_000, 500
+"""Signals are tried from the left up to so many samples in all, or so many signals."""
 
 
 def find_cycles(fields: Mapping[str, pl.Series], rows: Ints, times: Ints | None) -> list[Cycle]:
     """The five likeliest signals, judged by these rows in this order."""
     cycles = []
     signals = [name for name, v in fields.items() if v.dtype.is_numeric() or v.dtype == pl.Boolean]
-    for name in signals[: _CELLS // len(rows)]:
+    for name in signals[: min(_CELLS // len(rows), _SIGNALS)]:
         values = fields[name].cast(pl.Float64).to_numpy()[rows]
         present = np.abs(values) < 1e18
         if len(values := values[present]) < 3 * _SHORTEST or not np.ptp(values):
@@ -49,15 +49,16 @@ def _sawtooth(values: Floats) -> _Found | None:
     if len(jumps) < 2 or np.median(np.abs(jumps)) < 0.7 * span:
         return None
     # It climbs as far as it falls, and with little going to and fro.
-    if -ramp.sum() / jumps.sum() < 0.5 if jumps.sum() else True:
+    if ramp.sum() * jumps.sum() >= 0 or abs(ramp.sum()) < np.abs(jumps).sum() / 2:
         return None
     length = int(np.median(np.diff(np.flatnonzero(wraps))))
     if length < _SHORTEST or abs(ramp.sum()) < 0.7 * np.abs(ramp).sum():
         return None
-    before = np.flatnonzero(wraps[1:]) if wraps[1:].any() else np.array([0])
-    period = float(np.median(np.abs(steps[before] - steps[before + 1])))
-    slack = min(float(np.abs(ramp).mean()) / 2, period / 100)
-    return "sawtooth", {"period": _round(period, slack)}, length
+    # A jump falls short of the period by one step: the one before it, unless it stood still.
+    before = np.flatnonzero(wraps[1:])
+    strides = np.where(steps[before], steps[before], np.median(ramp[ramp != 0]))
+    low, period, high = np.percentile(np.abs(strides - steps[before + 1]), [10, 50, 90])
+    return "sawtooth", {"period": _round(period, high - low + period / 1e5)}, length
 
 
 def _counter(values: Floats) -> _Found | None:

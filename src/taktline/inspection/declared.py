@@ -15,6 +15,8 @@ from taktline.model.units import known_unit, split_unit
 from taktline.spec.graph import Graph
 from taktline.spec.options import FieldOptions
 
+_FIRST_BYTES, _FIRST_LINES = 2**14, 40
+
 
 @dataclass(frozen=True)
 class _Described(Graph):
@@ -60,7 +62,7 @@ class Declarations:
                 streams[name] = stream.model_copy(update={"fields": fields})
         if all(streams[name] is stream for name, stream in graph.streams.items()):
             return graph
-        return _Described(**vars(graph) | {"streams": streams}, written=graph.version)
+        return replace(_Described(**vars(graph), written=graph.version), streams=streams)
 
     def _of_stream(self, name: str) -> dict[str, Field]:
         source, files = self._graph.streams[name].read, []
@@ -101,11 +103,12 @@ class Declarations:
 
 def _start_of(file: InputFile, reading: Reading) -> Decoded:
     """A file's first rows. A few whole lines mostly do, and are quicker than a run's chunk."""
-    format, _ = reading.decoder(file)
+    format = reading.decoder(file)[0]
     if not format.whole:
         with suppress(TaktlineError, EOFError, OSError), file.open() as handle:
-            head = handle.read(HEAD // 4)
-            head = head[: head.rfind(b"\n") + 1] if len(head) == HEAD // 4 else head
+            head = handle.read(_FIRST_BYTES)
+            for _ in range(max(_FIRST_LINES - head.count(b"\n"), 1)):
+                head += handle.readline(HEAD)
             if (decoded := format.decoder().decode(head, {}, Supply.END)).frames:
                 return decoded
     with closing(first_chunks(file, reading)) as chunks:

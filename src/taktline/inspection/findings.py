@@ -32,7 +32,7 @@ class Clock:
     """Where time comes from: `options` is the stream option `time`, and empty for arrival time.
 
     `others` could hold the time as well. A `warning` says that times are made up in some way.
-    `choices` are the formats between which the data cannot decide, by their order of day and month.
+    A `doubt` is one that the data cannot settle, between the formats in `choices`.
     """
 
     options: dict[str, Any] = field(default_factory=dict)
@@ -41,6 +41,7 @@ class Clock:
     local: bool = False
     others: list[str] = field(default_factory=list)
     warning: str | None = None
+    doubt: str | None = None
     choices: dict[str, str] = field(default_factory=dict)
 
     @property

@@ -47,7 +47,7 @@ def likely_keys(
             pairs = pl.DataFrame({"key": values, "time": times}).n_unique()
             explains = rows - pairs <= repeats / 20
         if named or explains:
-            scores[name] = (not explains, not named, count)
+            scores[name] = (not explains, not _words(name) & _THINGS, not named, count)
         if len(scores) == _JUDGED:
             break
     ranked = sorted(scores, key=scores.__getitem__)[:3]

@@ -92,12 +92,8 @@ def _examine(table: Table, given: list[InputFile] | pl.DataFrame, address: str) 
     units = units_of(fields, sample.fields)
     clock = table.time = clocks.choose(fields, units, live=not isinstance(given, list))
     table.warnings += [clock.warning] if clock.warning else []
-    if clock.choices:
-        choices = " or ".join(f'"{format}" ({order})' for order, format in clock.choices.items())
-        table.questions.append(
-            f"The stamps, {clock.spelling}, do not tell which number is the day. "
-            f'Under "time", set "format" to {choices}.'
-        )
+    if clock.doubt:
+        table.questions.append(clock.doubt)
     else:
         try:
             sample = take(given, stream | {"time": clock.options or None}, timed=True)
@@ -109,8 +105,8 @@ def _examine(table: Table, given: list[InputFile] | pl.DataFrame, address: str) 
 def _describe(table: Table, sample: Sample, units: Mapping[str, str]) -> None:
     rejects = [reject for reject in sample.rejects if reject.kind == "row"]
     table.rejected, table.quality = len(rejects), sample.quality
-    if marked := sum(reject.kind == "gap" for reject in sample.rejects):
-        table.notes.append(f"{counted(marked, 'record')} mark a gap, and hold no data.")
+    if gaps := sum(reject.kind == "gap" for reject in sample.rejects):
+        table.notes.append(f"Gaps are marked by {counted(gaps, 'record')} without data.")
     table.rejects = [f"{PurePath(one.position).name}: {one.reason}" for one in rejects[:3]]
     if (rows := sample.rows).is_empty():
         return

@@ -175,7 +175,7 @@ def format_of(path: PurePath, content: Callable[[], BinaryIO] | None = None) -> 
     plain = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
     ending = plain.suffix.lower().removeprefix(".")
     if ending in (known := registry.installed("format")):
-        return Format.build(ending)
+        return _built(ending, path)
     named = next((one for one in _formats() if ending in one.endings), None)
     if not named and ending in _OTHER_ENDINGS:
         named = registry.find("format", _OTHER_ENDINGS[ending], Scope())
@@ -191,7 +191,7 @@ def format_of(path: PurePath, content: Callable[[], BinaryIO] | None = None) -> 
             f'the ending of "{path.name}" names no format{nor}. '
             f'Add "format" with one of: {", ".join(sorted(known))}.'
         )
-    return Format.build(named.name)
+    return _built(named.name, path)
 
 
 def format_in(head: bytes) -> type[Format] | None:
@@ -199,6 +199,13 @@ def format_in(head: bytes) -> type[Format] | None:
     found = [one for one in _formats() if one.recognises(head)]
     # Much that is more definite would also pass for separated cells.
     return min(found, key=lambda one: "separator" in one.Options.model_fields, default=None)
+
+
+def _built(name: str, path: PurePath) -> Format:
+    try:
+        return Format.build(name)
+    except OptionError as error:
+        raise PipelineError(f'"{path.name}" needs "format": {error}') from None
 
 
 def _formats() -> Iterator[type[Format]]:
