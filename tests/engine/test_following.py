@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from servers import wait_until
-from shop import event, lines, ramp
+from shop import Shop, event, lines, ramp
 
 PIPELINE = """
     streams:
@@ -130,3 +130,46 @@ def test_rows_held_by_a_removed_step_become_rejects(shop):
     with shop.running():
         wait_until(lambda: shop.rejects().height)
     assert shop.rejects().height == 5
+
+
+def test_a_stream_added_above_leaves_an_open_window_whole(shop):
+    added = "      fewer: {from: rows, steps: [{throttle: {every: 5s}}]}\n"
+    for text, start, stop in ((WINDOWS, 0, 15), (added + WINDOWS, 15, 22)):
+        shop.write("p.yaml", PIPELINE + text)
+        shop.write(f"in/{start}.jsonl", ramp(start, stop))
+        with shop.running():
+            await_rows(shop, stop)
+    assert shop.cells("sums.csv", "n_sum") == [45, 145]
+
+
+def test_a_project_that_is_moved_with_its_data_goes_on(shop, tmp_path_factory):
+    shop.write("in/a.jsonl", ramp(0, 5))
+    with shop.running():
+        await_rows(shop, 5)
+    moved = Shop(shutil.copytree(shop.folder, tmp_path_factory.mktemp("moved") / "project"))
+    moved.append("in/a.jsonl", ramp(5, 7))
+    with moved.running():
+        await_rows(moved, 7)
+    assert moved.cells() == list(range(7))
+
+
+def test_stray_files_do_not_end_a_followed_folder(shop):
+    shop.write("p.yaml", PIPELINE.replace("in/*.jsonl*", "in"))
+    shop.write("in/a.jsonl", ramp(0, 3))
+    shop.write("in/b.pdf", "%PDF-1.7\0\0")
+    shop.write("in/c.jsonl", '{"order": 1}\n{"order": 2}\n')
+    shop.write("in/d.jsonl", ramp(3, 6))
+    with shop.running():
+        await_rows(shop, 6)
+    assert shop.cells() == list(range(6))
+
+
+def test_a_row_on_which_a_step_fails_is_rejected_and_its_neighbours_go_on(shop):
+    code = "import taktline\n@taktline.step\ndef fussy(frame):\n"
+    shop.write("mine.py", code + "    assert 3 not in frame['n']\n    return frame\n")
+    shop.write("p.yaml", PIPELINE + "        steps: [fussy]\n    plugins: [mine.py]\n")
+    shop.write("in/a.jsonl", ramp(0, 6))
+    with shop.running():
+        await_rows(shop, 5)
+    assert shop.cells() == [0, 1, 2, 4, 5]
+    assert shop.rejects()["raw"].to_list() == [event(3, n=3).encode()]

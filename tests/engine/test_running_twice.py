@@ -2,6 +2,7 @@ import gzip
 import shutil
 
 import pytest
+from servers import wait_until
 from shop import ramp
 
 from taktline import InputError, PipelineError, StateError
@@ -186,3 +187,85 @@ def test_a_lake_row_leads_back_to_the_pipeline_that_made_it(shop):
     shown = shop.command("runs", shop.column("p.rows", "_run")[0]).stdout
     assert "# add = '5'" in shown
     assert "compute: {n:" in shown
+
+
+@both
+def test_taking_the_lake_out_and_putting_it_back_doubles_nothing(shop, text):
+    shop.write("in/a.jsonl", ramp(0, 25))
+    for version in (text, text.replace("lake, ", ""), text.replace("lake, ", "console, "), text):
+        shop.write("p.yaml", version)
+        shop.run()
+    assert_holds(shop, text, range(25))
+
+
+def test_new_rows_that_overlap_archived_ones_are_added_beside_them(shop):
+    shop.write("p.yaml", WINDOWS)
+    old = shop.write("in/1.jsonl", ramp(0, 10))
+    shop.write("in/2.jsonl", ramp(10, 20))
+    shop.run()
+    old.unlink()
+    overlapping = shop.write("in/3.jsonl", ramp(3, 6))
+    for _ in range(2):
+        shop.run()
+        assert shop.column("p.rows", "n_sum") == [12, 45, 145]
+        assert shop.cells(column="n_sum") == [12, 145]
+    shop.write("in/4.jsonl", ramp(20, 30))
+    shop.run()
+    overlapping.unlink()
+    shop.run()
+    assert shop.column("p.rows", "n_sum") == [12, 45, 145, 245]
+    assert shop.cells(column="n_sum") == [145, 245]
+
+
+def test_mending_two_swapped_paths_replaces_the_rows(shop):
+    shop.write("a.jsonl", ramp(0, 2))
+    shop.write("b.jsonl", ramp(5, 7))
+    for files in ("ba", "ab"):
+        pairs = zip("ab", files, strict=True)
+        streams = (f"  {s}: {{read: {{file: {f}.jsonl}}, write: lake}}\n" for s, f in pairs)
+        shop.write("p.yaml", "streams:\n" + "".join(streams))
+        shop.run()
+    assert (shop.column("p.a"), shop.column("p.b")) == ([0, 1], [5, 6])
+
+
+def test_following_goes_on_where_a_finite_run_ended_and_cannot_be_undone_silently(shop):
+    shop.write("p.yaml", ROWS)
+    shop.write("in/a.jsonl", ramp(0, 5))
+    shop.run()
+    shop.write("live/p.yaml", ROWS.replace('"${input}"', "{path: ../in, follow: true}"))
+    shop.append("in/a.jsonl", ramp(5, 8))
+    with shop.running("live/p.yaml"):
+        wait_until(lambda: shop.cells("live/out.csv"))
+    with pytest.raises(StateError, match="a live run has stored"):
+        shop.run()
+    assert shop.column("p.rows") == list(range(8))
+
+
+def test_a_stopped_run_says_so_and_leaves_a_complete_result_file_alone(shop, caplog):
+    shop.write("p.yaml", ROWS)
+    shop.write("in/a.jsonl", ramp(0, 5))
+    shop.run()
+    shop.write("in/a.jsonl", ramp(10, 20))
+    pipeline = shop.load()
+    pipeline.stop()
+    assert pipeline.run(shop.data).stopped
+    assert "stopped before the end" in caplog.text
+    assert shop.cells() == list(range(5))
+    shop.run()
+    assert_holds(shop, ROWS, [*range(5), *range(10, 20)], range(10, 20))
+
+
+@both
+def test_a_file_that_failed_halfway_can_be_removed(shop, text, monkeypatch):
+    monkeypatch.setattr("taktline.engine.intake.scan.CHUNK", 4096)
+    monkeypatch.setattr("taktline.engine.finite.sweep.CHECKPOINT_EVERY", 0)
+    shop.write("p.yaml", text)
+    shop.write("in/a.jsonl", ramp(0, 25))
+    shop.run()
+    broken = shop.folder / "in/b.jsonl.gz"
+    broken.write_bytes(gzip.compress(ramp(25, 50_000).encode())[:-99])
+    with pytest.raises(InputError, match="cut short"):
+        shop.run()
+    broken.unlink()
+    shop.run()
+    assert_holds(shop, text, range(25))

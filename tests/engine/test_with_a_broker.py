@@ -151,3 +151,15 @@ def test_a_finite_run_with_a_dead_sink_fails_and_the_next_delivers(shop, broker,
     with broker.start().collect("out") as collector:
         assert [shop.run().rows_out, shop.run().rows_out] == [50, 0]
         assert numbers(collector, 50) == list(range(50))
+
+
+def test_a_renamed_stream_keeps_the_session(shop, broker, caplog):
+    text = RECEIVING.format(url=broker.url, version=5)
+    shop.write("p.yaml", text)
+    with shop.running():
+        wait_until(lambda: "connected" in caplog.text)
+    broker.publish("plant/a", events(0, 3))
+    shop.write("p.yaml", text.replace("rows:", "drive:"))
+    with shop.running():
+        await_rows(shop, 3)
+    assert shop.column("p.drive") == [0, 1, 2]

@@ -17,6 +17,8 @@ MISTAKES = [
     (HEAD + "triggers:\n  t: {sawtooth: {signal: x}}\n", 5, '"period" is missing'),
     (HEAD + "    fields:\n      x: {unti: A}\n", 5, 'Did you mean "unit"?'),
     (HEAD + "    write: [lake, lake]\n", 4, "twice"),
+    (HEAD + "    write: {file: ./in.csv}\n", 4, "among this pipeline's inputs"),
+    (HEAD.replace("in.csv", "'**/*.csv'") + "    write: {file: a/b.csv}\n", 4, "inputs. Write to"),
     (HEAD + "    read: {file: b.csv}\n", 4, "stands in line 3 already"),
     (HEAD + "  b:\n    from: aa\n", 5, 'there is no stream "aa". Did you mean "a"?'),
     (HEAD + "  b:\n    from: a\n    time: ts\n", 6, "belongs to the stream that reads"),
@@ -99,6 +101,16 @@ def test_a_secret_does_not_show_in_an_error(shop, monkeypatch):
     shop.write("p.yaml", HEAD + "    lateness: ${env:PLANT_SECRET}\n")
     with pytest.raises(PipelineError, match=r'not "\$\{env:PLANT_SECRET\}"'):
         shop.load()
+
+
+def test_the_password_of_a_variant_is_not_stored(shop):
+    shop.write(
+        "p.yaml",
+        PARAMETERS.replace("b2", "b2, password: sesame77").replace("1}", "1, password: x}"),
+    )
+    shop.write("in.jsonl", '{"ts": "2026-03-02T08:00:00Z"}\n')
+    stored = shop.command("runs", shop.run().run).stdout
+    assert stored.count("password: ***") == 2
 
 
 def test_a_pipeline_can_name_its_own_step_and_an_edit_to_that_replaces_rows(shop):

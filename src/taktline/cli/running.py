@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from taktline.model.secrets import scrub
+
 if TYPE_CHECKING:
     from taktline.services.pipelines import Pipeline
 
@@ -57,7 +59,7 @@ def check(file: File, values: Values = None, variant: Variant = None, data: Data
         origin = f"{stream.read.name} {stream.read.address()}" if stream.read else stream.parent
         chain = [origin, *(step.name for step in stream.steps)]
         sinks = ", ".join(sink.name for sink in stream.write)
-        print(f"  {name}: {' -> '.join(filter(None, [*chain, sinks]))}")
+        print(scrub(f"  {name}: {' -> '.join(filter(None, [*chain, sinks]))}"))
 
 
 def demo(data: Data = None) -> None:

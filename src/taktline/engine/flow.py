@@ -101,13 +101,18 @@ class Flow:
         return {stage.identity: stage.snapshot() for stage in changed}
 
     def restore(self, states: Mapping[str, State]) -> list[str]:
-        """Give stages their state. Returns the states that fit none; their rows are rejected."""
-        stages = {stage.identity: stage for stage in self.stages}
-        unused = [
-            k for k, state in states.items() if k not in stages or not stages[k].restore(state)
-        ]
-        for identity in unused:
-            self._made.rejects += abandoned(states[identity])
+        """Give stages their state, and return the keys that none has. Orphaned rows are rejected."""
+        spare = dict(states)
+        bare = [stage for stage in self.stages if stage.identity not in spare]
+        for stage in self.stages:
+            if stage not in bare and stage.restore(spare[stage.identity]):
+                del spare[stage.identity]
+        unused = list(spare)
+        for stage in bare:
+            if alike := next((key for key in spare if stage.resembles(spare[key])), None):
+                stage.changed = stage.restore(spare.pop(alike))
+        for state in spare.values():
+            self._made.rejects += abandoned(state)
         return unused
 
     def refuse_absent_fields(self) -> None:

@@ -23,8 +23,10 @@ from taktline.engine.intake.scan import Chunk
 from taktline.engine.notices import Outage, warn
 from taktline.engine.order.live import LiveOrder
 from taktline.engine.run import Run
+from taktline.engine.state.handover import inherit_positions
+from taktline.engine.state.naming import lasting_keys
 from taktline.model.batch import State
-from taktline.model.errors import Unavailable
+from taktline.model.errors import InputError, Unavailable
 from taktline.model.schema import concat
 from taktline.model.sink import Keeps
 from taktline.model.source import FileStore, PushSource
@@ -47,9 +49,14 @@ class LiveRun:
         self._wake = threading.Event()
         self._flow = Flow(run.graph, LiveOrder.of)
         self._unused = self._flow.restore(run.store.under("stage/"))
+        sources = {name: stream.read for name, stream in run.graph.roots.items() if stream.read}
+        wanted = [(name, source.name, source.address()) for name, source in sources.items()]
+        self._keys = dict(zip(sources, lasting_keys(run.store, "feeds", wanted), strict=True))
+        followed = (name for name, source in sources.items() if isinstance(source, FileStore))
+        inherit_positions(run.store, {name: self._keys[name] for name in followed})
         self._readings = {
-            name: Reading(run.graph, name, run.store.under(f"read/{name}/"))
-            for name in run.graph.roots
+            name: Reading(run.graph, name, run.store.under(f"read/{key}/"))
+            for name, key in self._keys.items()
         }
         self._prompt = any(sink.keeps is Keeps.NOTHING for _, sink in run.sinks)
         self._journals: dict[str, Journal] = {}
@@ -77,17 +84,24 @@ class LiveRun:
         finally:
             for message in self._dispatch.finish(lambda: PATIENCE):
                 warn(message)
+        reads = run.summary.reads
+        if any(t.rejected for t in reads) and not any(r.has_rows for r in self._readings.values()):
+            raise InputError(f'{run.graph.name}: nothing but rejects. "taktline rejects" says why.')
 
     def _start_sources(self, stack: ExitStack) -> None:
         run, linger = self._run, PROMPT if self._prompt else RELAXED
         for name, stream in run.graph.roots.items():
             if isinstance(stream.read, PushSource):
-                journal = Journal(self._store, name, run.token, linger, self._wake.set)
+                journal = Journal(
+                    self._store, name, self._keys[name], run.token, linger, self._wake.set
+                )
                 self._journals[name] = journal
                 journal.listen(stream.read)
                 stack.callback(journal.close)
             elif isinstance(stream.read, FileStore):
-                ahead, stored = (Inputs(self._store, f"input/{name}/") for _ in range(2))
+                ahead, stored = (
+                    Inputs(self._store, f"input/{self._keys[name]}/") for _ in range(2)
+                )
                 follower = Follower(stream.read, self._readings[name], ahead)
                 chunks = Prefetch(follower.chunks(), self._wake.set)
                 self._followers[name] = follower, chunks, stored
@@ -104,9 +118,9 @@ class LiveRun:
                 stop.wait(0.05)
                 continue
             busy = self._take_messages() | self._take_chunks()
-            if began - ticked >= TICK:
-                ticked = began
-                self._tick()
+            if (unticked := time.monotonic() - ticked) >= TICK:
+                ticked += unticked
+                self._tick(stalled=unticked > 3 * TICK)
             if began - tidied >= TIDY:
                 tidied = began
                 with suppress(Unavailable):
@@ -121,7 +135,7 @@ class LiveRun:
                 rest = (
                     2 * (now - computed) - PROMPT if self._prompt else BATCH_EVERY - (now - began)
                 )
-                stop.wait(min(max(rest, 0), 1))
+                stop.wait(min(max(rest, 0), TICK))
 
     def _block(self, blocked: bool) -> bool:
         for journal in self._journals.values():
@@ -147,7 +161,10 @@ class LiveRun:
                 busy = self._moved = True
         return busy
 
-    def _tick(self) -> None:
+    def _tick(self, stalled: bool) -> None:
+        """Silence counts only while the engine itself keeps up."""
+        if stalled or any(journal.pressing for journal in self._journals.values()):
+            self._unblocked = time.monotonic_ns()
         heard = {name: journal.listening_since for name, journal in self._journals.items()}
         heard |= {name: feed[0].listening_since for name, feed in self._followers.items()}
         self._flow.tick({k: at and max(at, self._unblocked) for k, at in heard.items()})
@@ -164,7 +181,9 @@ class LiveRun:
             return
         changes = {f"stage/{key}": state for key, state in self._flow.changes().items()}
         for name, reading in self._readings.items():
-            changes |= {f"read/{name}/{key}": state for key, state in reading.changes().items()}
+            changes |= {
+                f"read/{self._keys[name]}/{key}": state for key, state in reading.changes().items()
+            }
         while True:
             try:
                 self._write(changes)

@@ -11,9 +11,9 @@ from taktline.engine.notices import counted, warn
 from taktline.engine.order.checked import Order, Ordered
 from taktline.engine.rejects import Origin, Reject, rejects_of
 from taktline.engine.summary import Tally
-from taktline.model.batch import REASON, TIME, Batch, Shape, State
+from taktline.model.batch import REASON, TIME, Batch, Shape, State, no_rows
 from taktline.model.errors import PipelineError, nearest
-from taktline.model.step import Step, Wanted
+from taktline.model.step import Outcome, Step, Wanted
 
 
 @contextmanager
@@ -84,11 +84,16 @@ class Stage(ABC):
             "version": self._version,
             "stream": self.tally.stream,
             "stage": self.tally.stage,
+            "key": list(self.taps[0].shape.key),
             "held": self._part.held,
             "found": sorted(self.wanted.found),
             "missing": dict(self.wanted.missing),
         }
         return self._part.snapshot() | {"__stage": about}
+
+    def resembles(self, state: State) -> bool:
+        """Whether a snapshot under another identity serves this stage all the same."""
+        return False
 
     def restore(self, state: State) -> bool:
         """Go on from a snapshot, unless the step has since changed how it keeps state."""
@@ -122,12 +127,11 @@ class StepStage(Stage):
         super().__init__(step, tally, place, [tap, *others.values()], output)
         self.step, self._others = step, list(others)
         self.tolerates_absence = step.tolerates_absence
+        self.forgives = self._warned_of_failure = False
 
     def run(self, batches: list[Batch], origin: Origin | None, rejects: list[Reject]) -> Batch:
         with placed(self.place):
-            outcome = self.step.process(
-                batches[0], dict(zip(self._others, batches[1:], strict=True))
-            )
+            outcome = self._attempt(batches[0], dict(zip(self._others, batches[1:], strict=True)))
         tally, made = self.tally, outcome.batch.frame.height
         tally.rows_in += batches[0].frame.height
         tally.rows_out += made
@@ -139,6 +143,24 @@ class StepStage(Stage):
         tally.nulled += len(nulled)
         self._count_held()
         return outcome.batch
+
+    def _attempt(self, batch: Batch, others: Mapping[str, Batch]) -> Outcome:
+        """A live stream would meet a failing row again at each restart, so it rejects that row."""
+        try:
+            return self.step.process(batch, others)
+        except PipelineError as error:
+            frame = batch.frame
+            if not self.forgives or self.step.needs_order or frame.is_empty():
+                raise
+            if frame.height == 1:
+                if not self._warned_of_failure:
+                    warn(f"{self.place}: {error} Such rows are rejected.")
+                self._warned_of_failure = True
+                reason = pl.lit(f"{self.step.name}: {error}").alias(REASON)
+                return Outcome(replace(batch, frame=no_rows()), rejected=frame.with_columns(reason))
+        middle = frame.height // 2
+        first = self._attempt(Batch(frame[:middle]), others)
+        return first.then(self._attempt(replace(batch, frame=frame[middle:]), others))
 
 
 class OrderStage(Stage):
@@ -155,6 +177,10 @@ class OrderStage(Stage):
             self.wanted.locate(batches[0].frame, name)
         with placed(self.place):
             return self.count(self.order.take(batches[0], origin), origin, rejects)
+
+    def resembles(self, state: State) -> bool:
+        about, own = state["__stage"], (self.tally.stream, self.tally.stage)
+        return (about["stream"], about["stage"]) == own and about["key"] == [*self.output.shape.key]
 
     def count(self, ordered: Ordered, origin: Origin | None, rejects: list[Reject]) -> Batch:
         """Account for what the order gave, whether for new rows or by itself."""

@@ -34,6 +34,8 @@ class Summary:
     steps: list[Tally] = field(default_factory=list)
     writes: list[Tally] = field(default_factory=list)
     seconds: float = 0.0
+    stopped: bool = False
+    """Whether a finite run was stopped before the end of its input."""
     share_done: float | None = None
     """How much of a finite input has been read, where that is known."""
 

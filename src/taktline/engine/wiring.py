@@ -45,9 +45,10 @@ class Wiring:
         for index, step in enumerate(stream.steps):
             place = f"{self._graph.place(name, 'steps', index)}: {step.name}"
             tap = self._step(step.fresh(), name, place, tap)
-        if stream.fields:
-            place = f"{self._graph.place(name, 'fields')}: fields"
-            self._add(FieldsStage(stream.fields, Tally(name, "fields"), place, [before, tap]), "")
+        for option, names in (("fields", stream.fields), ("key", stream.key)):
+            if names:
+                place = f"{self._graph.place(name, option)}: {option}"
+                self._add(FieldsStage(names, Tally(name, option), place, [before, tap]), option)
         return tap
 
     def _step(self, step: Step, stream: str, place: str, tap: Tap) -> Tap:
@@ -59,8 +60,9 @@ class Wiring:
         if step.needs_order:
             tap = self._in_order(tap, stream, place)
         stage = StepStage(step, Tally(stream, step.name), place, tap, others)
+        stage.forgives = self._graph.live
         delays = {name: f.dead_time for name, f in tap.shape.fields.items() if f.dead_time}
-        return self._add(stage, [step.describe(), delays])
+        return self._add(stage, [stream, step.describe(), delays])
 
     def _in_order(self, tap: Tap, stream: str, place: str) -> Tap:
         if tap.shape.ordered:
@@ -76,18 +78,17 @@ class Wiring:
             where = f"{self._graph.place(self._key_owner(stream), 'key')}: key"
             order = self._make_order(key, timing)
             stage = OrderStage(order, Tally(stream, "time order"), where, tap)
-            self._orders[shared] = self._add(stage, None)
+            # Named after the rows that it orders, as the streams that share it come and go.
+            owner = tap.channel.tally.stream if isinstance(tap.channel, Stage) else tap.root
+            self._orders[shared] = self._add(stage, [owner])
         return replace(self._orders[shared], shape=replace(tap.shape, ordered=True))
 
     def _key_owner(self, name: str) -> str:
         stream = self._graph.streams[name]
         return self._key_owner(stream.parent) if stream.parent and stream.key is None else name
 
-    def _add(self, stage: Stage, options: object) -> Tap:
-        tap = stage.taps[0]
-        source = self._graph.streams[tap.root].read
-        address = source.address() if source and self._graph.live else None
-        identity = digest([stage.tally.stream, options, tap.shape.key, address])
+    def _add(self, stage: Stage, essence: object) -> Tap:
+        identity = digest([essence, stage.taps[0].shape.key])
         self._identities[identity] += 1
         stage.identity = f"{identity}-{self._identities[identity]}"
         self.stages.append(stage)

@@ -6,6 +6,9 @@ _SHORTEST = 4
 """Anything shorter also occurs in ordinary words and numbers, which masking would garble."""
 
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)(?!\$\{)[^\s\"']+@")
+_OPTION_PASSWORD = re.compile(
+    r"(\bpassword: +[\"']?)[^\s\"',{}$]{1,3}(?=[\"',}]|\s*$)", re.MULTILINE
+)
 
 _masks: dict[str, str] = {}
 
@@ -20,4 +23,5 @@ def scrub(text: str) -> str:
     """The text without known secrets, and without the password of any URL."""
     for secret in sorted(_masks, key=len, reverse=True):
         text = text.replace(secret, _masks[secret])
+    text = _OPTION_PASSWORD.sub(r"\1***", text)
     return _URL_PASSWORD.sub(r"\1***@", text)

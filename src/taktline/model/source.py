@@ -31,6 +31,10 @@ class Source(Plugin, ABC):
     def address(self) -> str:
         """What is read, without credentials. A live pipeline's state belongs to it."""
 
+    def would_read(self, address: str) -> bool:
+        """Whether it would read what a sink of the same name writes to this address."""
+        return False
+
 
 @dataclass(frozen=True)
 class InputFile:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import polars as pl
@@ -10,6 +10,7 @@ import polars as pl
 from taktline.model.batch import Batch, Shape, State
 from taktline.model.paths import Route, all_names, locate
 from taktline.model.plugin import Plugin
+from taktline.model.schema import concat
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,17 @@ class Outcome:
     filtered: int = 0
     rejected: pl.DataFrame | None = None
     nulled: pl.DataFrame | None = None
+
+    def then(self, later: "Outcome") -> "Outcome":
+        """The outcome of this batch and the next together."""
+        both = self, later
+        rejected, nulled = (
+            concat(frames) if (frames := [f for f in kind if f is not None]) else None
+            for kind in ((self.rejected, later.rejected), (self.nulled, later.nulled))
+        )
+        batch = replace(later.batch, frame=concat(each.batch.frame for each in both))
+        used = sum(each.batch.frame.height if each.used is None else each.used for each in both)
+        return Outcome(batch, used, self.filtered + later.filtered, rejected, nulled)
 
 
 class Wanted:

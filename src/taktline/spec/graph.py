@@ -9,6 +9,7 @@ from typing import Any
 
 from taktline.model.errors import nearest
 from taktline.model.options import Location
+from taktline.model.sink import Keeps
 from taktline.model.source import PushSource
 from taktline.spec.document import Document
 from taktline.spec.options import StreamOptions
@@ -94,7 +95,7 @@ def _check_origin(stream: StreamOptions, at: Location, document: Document) -> No
         raise document.error(
             at, f'stream "{at[-1]}" needs either "read" (a source) or "from" (another stream).'
         )
-    for option in ("format", "time", "arrival", "order"):
+    for option in ("format", "time", "quality", "arrival", "order"):
         if stream.parent and option in stream.model_fields_set:
             raise document.error(
                 (*at, option), f'"{option}" belongs to the stream that reads. Move it there.'
@@ -102,10 +103,17 @@ def _check_origin(stream: StreamOptions, at: Location, document: Document) -> No
 
 
 def _check_sinks(streams: Mapping[str, StreamOptions], document: Document) -> None:
+    sources = [stream.read for stream in streams.values() if stream.read]
+    written: set[tuple[str, str]] = set()
     for name, stream in streams.items():
         for index, sink in enumerate(stream.write):
-            if sink.address() in (earlier.address() for earlier in stream.write[:index]):
-                raise document.error(
-                    ("streams", name, "write", index),
-                    f"this stream is written to {sink.address()} twice. Remove one.",
-                )
+            at, address = ("streams", name, "write", index), sink.address()
+            target = "" if sink.keeps is Keeps.LAST_RESULT else name, address
+            if target in written:
+                raise document.error(at, f"{address} is written twice. Remove or change one.")
+            written.add(target)
+            for source in sources:
+                if source.name == sink.name and source.would_read(address):
+                    raise document.error(
+                        at, f"{address} is among this pipeline's inputs. Write to another folder."
+                    )

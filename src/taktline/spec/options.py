@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from taktline.model.format import Format
 from taktline.model.options import LocalPath, Names, Settings
+from taktline.model.quality import QualityOptions
 from taktline.model.sink import Sink
 from taktline.model.source import Source
 from taktline.model.stamps import TimeOptions
@@ -55,6 +56,9 @@ class StreamOptions(Settings):
     """How the source's bytes are read. Default: by the file's ending, and JSON for brokers."""
     time: TimeOptions | None = None
     """The field that becomes `time`. Default: a file's evident time column, or arrival time."""
+    quality: QualityOptions | None = None
+    """The fields that mark bad values, which become null, and the rows that mark gaps. Default:
+    those that are evident by name and codes. `none` keeps every value and row."""
     arrival: str | None = None
     """A new field for the time at which each row was received, or read from its file."""
     key: Names | None = None

@@ -32,6 +32,8 @@ class Parameters:
         self.used: dict[str, Any] = {}
         """Every parameter and variable that was filled in, with its value."""
 
+        for values in (declared, *variants.values(), given):
+            _conceal_within(values)
         for title, values in variants.items():
             for name, value in values.items():
                 where = ("variants", title, name)
@@ -92,8 +94,6 @@ class Parameters:
             conceal(value, f"${{{name}}}")
         elif name in self._given:
             value = self._given[name]
-            if _SECRET_NAME.search(name):
-                conceal(str(value))
         elif name not in self._values:
             raise self._document.error(location, self._unknown(name))
         elif name in chain:
@@ -119,8 +119,23 @@ def assignments(words: list[str]) -> dict[str, str]:
     return dict(word.split("=", 1) for word in words)
 
 
+def _conceal_within(value: object, name: str = "") -> None:
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            _conceal_within(item, key)
+    elif isinstance(value, list):
+        for item in value:
+            _conceal_within(item, name)
+    elif value is not None and _SECRET_NAME.search(name) and "${" not in str(value):
+        conceal(str(value))
+
+
 def _typed(value: object, default: object) -> object:
     """Text from the caller is a number or boolean only where the file's default is not text."""
     if isinstance(value, str) and value and not isinstance(default, str):
-        value = scalar(value)
+        meant = scalar(value)
+        # With no default to go by, a number that would be spelt otherwise, such as 1.10, is text.
+        value = (
+            value if default is None and isinstance(meant, float) and str(meant) != value else meant
+        )
     return Typed(os.fspath(value)) if isinstance(value, str | PathLike) else value

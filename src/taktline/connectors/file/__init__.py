@@ -7,7 +7,7 @@ from pydantic import model_validator
 
 from taktline.connectors.file import result
 from taktline.connectors.file.disk import compression_of
-from taktline.connectors.file.listing import list_files
+from taktline.connectors.file.listing import list_files, stands_for
 from taktline.connectors.file.live import AppendingWriter, NumberingWriter
 from taktline.model.errors import PipelineError
 from taktline.model.format import Format, format_of
@@ -49,6 +49,9 @@ class FileSource(FileStore):
 
     def address(self) -> str:
         return str(self.options.path)
+
+    def would_read(self, address: str) -> bool:
+        return stands_for(self.options.path, Path(address))
 
     def files(self) -> list[InputFile]:
         return list_files(self.options.path, required=not self.live)

@@ -5,6 +5,7 @@ import os
 import re
 import stat
 from contextlib import suppress
+from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
@@ -31,6 +32,23 @@ def list_files(path: Path, required: bool) -> list[InputFile]:
             f"cannot read {error.filename or path}: {error.strerror}. Check the permissions."
         ) from error
     return files
+
+
+def stands_for(path: Path, file: Path) -> bool:
+    """Whether a path, folder or pattern takes in a file, which need not exist yet."""
+    (folder, pattern), file = _split(path), file.resolve()
+    if path.resolve() == file or (path.is_dir() and path.resolve() == file.parent):
+        return True
+    below = file.is_relative_to(folder := folder.resolve())
+    return below and _matches(Path(pattern).parts, file.relative_to(folder).parts)
+
+
+def _matches(pattern: tuple[str, ...], parts: tuple[str, ...]) -> bool:
+    if not pattern or not parts:
+        return not parts and set(pattern) <= {"**"}
+    if pattern[0] == "**":
+        return _matches(pattern[1:], parts) or _matches(pattern, parts[1:])
+    return fnmatch(parts[0], pattern[0]) and _matches(pattern[1:], parts[1:])
 
 
 def _names(path: Path) -> list[str]:

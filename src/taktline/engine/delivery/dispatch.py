@@ -10,6 +10,7 @@ import polars as pl
 from taktline.engine.delivery.outbox import Outlet, Parcel
 from taktline.engine.notices import counted, warn
 from taktline.engine.rejects import Reject
+from taktline.engine.state.naming import lasting_keys
 from taktline.engine.state.store import Store
 from taktline.engine.summary import Tally
 from taktline.model.sink import Entry, Sink, Target
@@ -34,7 +35,8 @@ class Dispatch:
     def __init__(self, store: Store, run: str, routes: Sequence[Route], cap: int) -> None:
         self._store, self._run, self._cap = store, run, cap
         self._number: int = store.get("number").get("last", 0)
-        keys = _outlet_keys(store, routes)
+        wanted = [(tally.stream, sink.name, sink.address()) for sink, _, tally in routes]
+        keys = lasting_keys(store, "outlets", wanted)
         self.outlets = [Outlet(store, key, *route) for key, route in zip(keys, routes, strict=True)]
         self._parcels: list[tuple[Outlet, Parcel]] = []
         self._rejects: list[tuple[Sequence[Reject], str]] = []
@@ -123,28 +125,13 @@ def stuck(outlet: Outlet) -> str:
     )
 
 
-def _outlet_keys(store: Store, routes: Sequence[Route]) -> list[str]:
-    """Each sink's key in the outbox. A sink whose address was edited keeps its key and its rows."""
-    known: dict[str, list[str]] = store.get("outlets")
-    wanted = [[tally.stream, sink.name, sink.address()] for sink, _, tally in routes]
-    keys: dict[int, str] = {}
-    for likeness in (3, 2):
-        for index, route in enumerate(wanted):
-            free = (k for k, was in known.items() if was[:likeness] == route[:likeness])
-            if index not in keys and (key := next((k for k in free if k not in keys.values()), "")):
-                keys[index] = key
-    chosen = [keys.get(index) or secrets.token_hex(4) for index in range(len(routes))]
-    if routes:
-        store.put({"outlets": known | dict(zip(chosen, wanted, strict=True))})
-    return chosen
-
-
 def warn_of_stranded_rows(store: Store, routes: Sequence[tuple[str, Sink]]) -> None:
     """Say which rows wait for sinks that the pipeline no longer has."""
-    known, present = store.get("outlets"), {(stream, sink.name) for stream, sink in routes}
+    known = store.get("outlets")
+    present = lasting_keys(store, "outlets", [(s, sink.name, sink.address()) for s, sink in routes])
     for key, rows in store.sql("select outlet, sum(rows) from outbox group by 1"):
         stream, kind, address = known.get(key, ["?", "?", "?"])
-        if (stream, kind) not in present:
+        if key not in present:
             warn(
                 f"{stream}: the outbox keeps {counted(rows, 'row')} for {kind} {address}, which "
                 "the pipeline no longer has. Put that sink back to deliver them."

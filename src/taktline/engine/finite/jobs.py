@@ -7,7 +7,7 @@ brought out, such as a last window, is the job's tail, and is replaced when the 
 """
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field
 
 from taktline.engine.state.store import Store
@@ -28,11 +28,15 @@ class Job:
     succeeds: list[str] = field(default_factory=list)
     """The jobs whose parts, listed in `replaces`, go when this one is done."""
     replaces: list[str] = field(default_factory=list)
-    in_lake: bool = False
-    """Whether a sink that keeps every input may have rows of it."""
+    tables: list[str] = field(default_factory=list)
+    """The streams whose lake tables may have rows of it."""
+    leftovers: dict[str, list[list[str]]] = field(default_factory=dict)
+    """Earlier jobs' parts in tables that this one does not write, each with inputs and tables."""
+    readers: dict[str, list[str]] = field(default_factory=dict)
+    """The streams that read each input."""
     done: bool = False
-    shown: bool = False
-    """Whether it has ever published."""
+    shown: list[str] = field(default_factory=list)
+    """Its inputs when it last published; none if it never has."""
     resumable: bool = True
     continues_files: bool = True
     """Whether its marks for result files stand for all that it has read."""
@@ -41,6 +45,11 @@ class Job:
     def tail(self) -> str:
         """The part for what the end of the input brought out."""
         return f"{self.id}/tail"
+
+    def fits(self, version: str, readers: Mapping[str, list[str]]) -> bool:
+        """Whether it did the same with these inputs as a run of this version would."""
+        alike = all(self.readers.get(key, streams) == streams for key, streams in readers.items())
+        return self.version == version and self.resumable and alike
 
     def part(self, input_id: str) -> str:
         """The part for an input's rows."""
@@ -51,12 +60,19 @@ class Job:
         own = [self.part(key) for key in self.inputs if key in inputs]
         return [self.id, self.tail] if self.spans else own
 
+    def stored(self, inputs: set[str]) -> dict[str, list[list[str]]]:
+        """The parts in the lake that it answers for and that have rows of these inputs."""
+        own = {self.part(k): [self.shown if self.spans else [k], self.tables] for k in self.shown}
+        own |= {self.tail: [self.shown, self.tables]} if self.spans else {}
+        every = (own if self.tables else {}) | self.leftovers
+        return {part: what for part, what in every.items() if not inputs.isdisjoint(what[0])}
+
 
 class Spanned(Exception):
-    """Earlier results cannot be replaced, as they also span these absent inputs."""
+    """An earlier job's results cannot be replaced, as they also span these absent inputs."""
 
-    def __init__(self, absent: list[str]) -> None:
-        self.absent = absent
+    def __init__(self, job: Job, absent: list[str]) -> None:
+        self.job, self.absent = job, absent
 
 
 class Jobs:
@@ -71,13 +87,14 @@ class Jobs:
                     job.resumable = False
                     self.save(job)
 
-    def resumable(self, version: str, inputs: set[str]) -> Job | None:
-        """The job that a run of this version over these inputs goes on with."""
+    def resumable(self, version: str, readers: Mapping[str, list[str]]) -> Job | None:
+        """The job that a run of this version goes on with, given the streams of each input."""
+        inputs = set(readers)
         related = [job for job in self._related(inputs) if job.shown or job.version == version]
         if not related:
             return None
         *earlier, job = related
-        fits = job.version == version and job.resumable
+        fits = job.fits(version, readers)
         settled = all(other.id in job.succeeds for other in earlier)
         if not (fits and settled and set(job.inputs) <= {*inputs, *job.ended}):
             return None
@@ -88,8 +105,9 @@ class Jobs:
         """A new job over these inputs, to replace what earlier ones made of them."""
         related = self._related(inputs)
         for job in related:
-            if job.spans and job.in_lake and (absent := [k for k in job.inputs if k not in inputs]):
-                raise Spanned(absent)
+            for spanned, _ in job.stored(inputs).values():
+                if absent := [key for key in spanned if key not in inputs]:
+                    raise Spanned(job, absent)
         return Job(
             version,
             spans,
@@ -97,6 +115,10 @@ class Jobs:
             succeeds=[job.id for job in related],
             replaces=_parts_in_lake(related, inputs),
         )
+
+    def others_shown(self, current: Job) -> bool:
+        """Whether the result files may hold another job's result."""
+        return any(job.shown for job in self._jobs.values() if job is not current)
 
     def abandoned(self, current: Job) -> list[Job]:
         """Other jobs that have never shown anything. Remove them with `drop`."""
@@ -123,11 +145,16 @@ class Jobs:
         """Within a transaction: the job is done, and its inputs are no longer those of others."""
         taken = set(job.inputs)
         for earlier in self.superseded(job):
+            for part, (inputs, tables) in earlier.stored(taken).items():
+                earlier.leftovers.pop(part, None)
+                if unwritten := [table for table in tables if table not in job.tables]:
+                    job.leftovers[part] = [list(inputs), unwritten]
             if earlier.spans or taken.issuperset(earlier.inputs):
                 self.drop(earlier)
                 continue
             self._store.drop_rejects(earlier.parts(taken))
             earlier.inputs = [key for key in earlier.inputs if key not in taken]
+            earlier.shown = [key for key in earlier.shown if key not in taken]
             earlier.continues_files = False
             earlier.resumable &= earlier.done
             self.save(earlier)
@@ -140,4 +167,4 @@ class Jobs:
 
 
 def _parts_in_lake(jobs: list[Job], inputs: set[str]) -> list[str]:
-    return [part for job in jobs if job.in_lake for part in job.parts(inputs)]
+    return [part for job in jobs for part in job.stored(inputs)]

@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import deepcopy
 
 from taktline.engine.delivery.dispatch import Dispatch
 from taktline.engine.delivery.staging import staging_key
 from taktline.engine.finite.jobs import Job, Jobs, Spanned
 from taktline.engine.finite.sweep import Sweep, deliver
 from taktline.engine.flow import Flow
-from taktline.engine.intake.inputs import Inputs
-from taktline.engine.intake.listing import list_inputs
+from taktline.engine.intake.inputs import Inputs, Known
+from taktline.engine.intake.listing import Listed, list_inputs
 from taktline.engine.intake.scan import Torn
-from taktline.engine.notices import tell
+from taktline.engine.notices import tell, warn
 from taktline.engine.order.checked import Order, Unsorted
 from taktline.engine.run import Run
+from taktline.engine.state.handover import followed_inputs
 from taktline.model.errors import InputError, OutputLost, StateError, Unavailable
 from taktline.model.sink import Keeps, Sink
 
@@ -30,7 +32,8 @@ class FiniteRun:
         self._jobs, self._inputs = Jobs(run.store), Inputs(run.store)
         self._listing = list_inputs(run.graph, self._inputs)
         listed = [one for files in self._listing.values() for one in files]
-        self._present = {one.known.id for one in listed}
+        self._to_store = self._listing
+        """The inputs for the lake: all but those of earlier jobs that are left as they are."""
         for one in listed:
             self._inputs.note(one.known)
         run.inputs = list(dict.fromkeys(one.file.name for one in listed))
@@ -41,14 +44,21 @@ class FiniteRun:
 
     def execute(self) -> None:
         """Run to the end of the input, or until the stop is set."""
-        job = self._jobs.resumable(self._version, self._present)
-        job = job or self._successor("the pipeline or its parameters changed")
+        self._refuse_followed()
+        job = self._choose()
         while True:
+            before = deepcopy(job)
             try:
-                return self._complete(job)
+                if not self._complete(job):
+                    self._run.summary.stopped = True
+                    warn(f"{self._run.graph.name}: stopped before the end. Run it again to finish.")
+                return
             except Unsorted:
                 why = "the rows are not in time order"
                 self._sorts = True
+                if before.done and job.sorts:  # it has stored nothing, so it is as complete as ever
+                    with self._store.transaction():
+                        self._jobs.save(before)
             except Torn:
                 why = "a last line without a line end has grown since it was read"
             except OutputLost as error:
@@ -57,25 +67,71 @@ class FiniteRun:
             job = self._successor(why)
             tell(f"{self._run.graph.name}: {why}, so it starts over{' and sorts' * job.sorts}.")
 
+    @property
+    def _readers(self) -> dict[str, list[str]]:
+        readers: dict[str, list[str]] = {}
+        for stream, files in sorted(self._to_store.items()):
+            for one in files:
+                readers.setdefault(one.known.id, []).append(stream)
+        return readers
+
+    def _choose(self) -> Job:
+        job = self._jobs.resumable(self._version, self._readers)
+        return job or self._successor("the pipeline or its parameters changed")
+
     def _successor(self, why: str) -> Job:
         try:
-            job = self._jobs.successor(self._version, self._flow.spans, self._present)
+            job = self._jobs.successor(self._version, self._flow.spans, set(self._readers))
         except Spanned as error:
+            if self._leave_as_it_is(error.job):
+                return self._choose()
             names = ", ".join(self._inputs[key].name for key in error.absent[:3])
             more = f" and {len(error.absent) - 3} more" if len(error.absent) > 3 else ""
             raise StateError(
                 f"{self._run.graph.name}: {why}, so earlier rows in the lake would have to be "
-                f"replaced. But their windows also span other inputs ({names}{more}). Nothing was "
-                'changed. Run over all those files together, or give the pipeline another "name".'
+                f"replaced. But their windows also span other inputs ({names}{more}). "
+                "Nothing was changed. Run over all those files together, or give the pipeline "
+                'another "name".'
             ) from None
         job.sorts = self._sorts
         return job
 
-    def _complete(self, job: Job) -> None:
+    def _leave_as_it_is(self, job: Job) -> bool:
+        """If a job that cannot be replaced is complete, further inputs make a job beside it."""
+
+        def among(own: bool) -> dict[str, list[Listed]]:
+            return {
+                stream: [one for one in files if (one.known.id in job.inputs) == own]
+                for stream, files in self._to_store.items()
+            }
+
+        sweep = Sweep(self._run, job, among(own=True), self._inputs)
+        sound = job.done and job.fits(self._version, self._readers) and not sweep.has_news
+        if sound := sound and self._shown(job, sweep, self._others):
+            self._to_store = among(own=False)
+        return sound
+
+    def _refuse_followed(self) -> None:
+        followed = Inputs(None)
+        if any(sink.keeps is Keeps.EVERY_INPUT for _, sink in self._run.sinks):
+            for state in followed_inputs(self._store):
+                followed.note(Known(**state))
+        for one in (one for files in self._listing.values() for one in files):
+            if followed.recognise(one.file, set()).size:
+                raise StateError(
+                    f"{self._run.graph.name}: a live run has stored {one.file.name} already, and "
+                    'this one would store it again. Go on with "follow: true", or give the '
+                    'pipeline another "name".'
+                )
+
+    def _complete(self, job: Job) -> bool:
+        """False if the run was stopped."""
+        if not (readers := self._readers):
+            return not self._files or self._rebuild_files(job, whole=False)
         self._clear_away(job)
         superseded = self._jobs.superseded(job)
         sweep = self._sweep(job)
-        whole = self._present.issuperset(job.inputs)
+        whole = readers.keys() >= set(job.inputs) and self._to_store is self._listing
         if job.done and not self._shown(job, sweep, self._others):
             raise OutputLost("rows of an earlier run are no longer in the lake")
         with_files = whole and (not sweep.marks or job.continues_files)
@@ -86,19 +142,20 @@ class FiniteRun:
         else:
             if job.done and not self._shown(job, sweep, self._files):
                 with_files = False
-            job.inputs = sorted({*job.inputs, *self._present})
+            if not sweep.marks or job.succeeds:  # otherwise an input joins once it is being read
+                job.inputs = sorted({*job.inputs, *readers})
+            job.readers |= readers
             job.continues_files = with_files
             # Without all of its inputs the job could not start over, should these prove unsorted.
-            job.sorts |= job.spans and not whole
+            job.sorts |= job.spans and not readers.keys() >= set(job.inputs)
             if not self._advance(job, sweep, self._run.sinks if with_files else self._others):
-                return
+                return False
             for earlier in superseded:
                 self._discard(earlier)
-        if self._files and not with_files:
-            self._rebuild_files(job, whole)
+        return with_files or not self._files or self._rebuild_files(job, whole)
 
     def _sweep(self, job: Job) -> Sweep:
-        return Sweep(self._run, job, self._listing, self._inputs)
+        return Sweep(self._run, job, self._to_store, self._inputs)
 
     def _advance(self, job: Job, sweep: Sweep, sinks: Sinks) -> bool:
         if job.replaces:
@@ -112,10 +169,10 @@ class FiniteRun:
                 self._sweep(job).execute([], None)
         return sweep.execute(sinks, self._jobs)
 
-    def _rebuild_files(self, job: Job, whole: bool) -> None:
+    def _rebuild_files(self, job: Job, whole: bool) -> bool:
         """Compute the result files anew, leaving all other sinks as they are."""
         tell(f"{self._run.graph.name}: rebuilds its result files.")
-        summary = self._run.summary
+        summary, self._to_store = self._run.summary, self._listing
         before = summary.writes
         spare = Job(self._version, job.spans, id=f"{job.id}-files", sorts=job.sorts)
         try:
@@ -132,6 +189,7 @@ class FiniteRun:
                 sweep.bequeath(job)
                 job.continues_files = True
                 self._jobs.save(job)
+        return ended
 
     def _shown(self, job: Job, sweep: Sweep, sinks: Sinks) -> bool:
         for stream, sink in sinks:

@@ -182,6 +182,7 @@ class Sweep:
             return
         job, store = self._job, self._store
         ended = dict.fromkeys(job.ended, True) | self._ended
+        job.inputs = sorted({*job.inputs, *ended})
         job.ended = [key for key, is_ended in ended.items() if is_ended]
         with self._dispatch.commit():
             [(newest,)] = store.sql("select coalesce(max(id), 0) from rejects")
@@ -236,16 +237,17 @@ class Sweep:
                 f'{first} "taktline rejects" shows them all.'
             )
 
-    def _publish(self) -> None:
+    def _publish(self, with_files: bool = True) -> None:
         job = self._job
+        in_lake = [each for each in self._stagings if each.sink.keeps is Keeps.EVERY_INPUT]
         self.seals |= self._flush()
         if self._jobs:
-            job.shown = True
-            job.in_lake |= any(each.sink.keeps is Keeps.EVERY_INPUT for each in self._stagings)
+            job.shown = list(job.inputs)
+            job.tables = sorted({*job.tables, *(each.tally.stream for each in in_lake)})
             with self._store.transaction():
                 self._dispatch.reserve()
                 self._jobs.save(job)
-        for staging in self._stagings:
+        for staging in self._stagings if with_files else in_lake:
             staging.publish([*job.replaces, job.tail] if job.spans else job.replaces)
 
     def _pause(self) -> None:
@@ -253,7 +255,7 @@ class Sweep:
         if self._jobs and not self._job.sorts:
             self._checkpoint()
             if not self._job.succeeds:
-                self._publish()
+                self._publish(with_files=not self._jobs.others_shown(self._job))
         deliver(self._dispatch, self._run)
 
 

@@ -11,7 +11,7 @@ from taktline.engine.intake.inputs import Inputs, about
 from taktline.engine.intake.reading import Reading
 from taktline.engine.intake.scan import Chunk, Position, Scan, Torn
 from taktline.engine.notices import cause, warn
-from taktline.model.errors import InputError
+from taktline.model.errors import InputError, PipelineError
 from taktline.model.source import FileStore, InputFile
 
 POLL = 0.2
@@ -108,7 +108,7 @@ class Follower:
         """A bad file waits for its next change; the others go on."""
         try:
             yield from chunks
-        except (InputError, Torn) as error:
+        except (InputError, PipelineError, Torn) as error:
             if not self._source.live:
                 raise InputError(f"{cause(error)}.") from error
             watch.read, watch.scan = watch.file.stamp, None

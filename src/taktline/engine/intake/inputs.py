@@ -153,7 +153,7 @@ class Inputs:
         return {a.name: b.name for b, a in pairwise(by_content) if self._compare(a, b)[1]}
 
     def _resembling(self, file: InputFile) -> set[str]:
-        head = self._head(file)
+        head = self._head(file) if self._head_sizes else b""
         prints = (fingerprint(head[:size]) for size in self._head_sizes if size <= len(head))
         return {key for each in prints for key in self._by_head.get(each, ())}
 

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from taktline.engine.intake.reading import ARRIVAL
-from taktline.engine.notices import Outage, tell, warn
+from taktline.engine.notices import Outage, cause, tell, warn
 from taktline.engine.state.store import Store
 from taktline.model.errors import Unavailable
 from taktline.model.secrets import scrub
@@ -28,11 +28,11 @@ class Journal:
     """The inlet of one push source. An entry stays until it is both processed and confirmed."""
 
     def __init__(
-        self, store: Store, stream: str, token: str, linger: float, wake: Callable[[], None]
+        self, store: Store, name: str, key: str, token: str, linger: float, wake: Callable[[], None]
     ) -> None:
-        self._store, self._stream, self._wake = store, stream, wake
-        self._key = f"journal/{stream}"
-        self.token, self.linger = digest([token, stream]), linger
+        self._store, self._name, self._feed, self._wake = store, name, key, wake
+        self._key = f"journal/{key}"
+        self.token, self.linger = digest([token, key]), linger
         self.stopping = threading.Event()
         self.blocked = False
         self.listening_since: int | None = None
@@ -42,13 +42,11 @@ class Journal:
         self._arrival: int = state.get("arrival", 0)
         self._stored = (self._taken, self._confirmed)
         query = "select number, length(messages) from journal where stream = ? and number > ?"
-        self._waiting = deque[tuple[int, int]](
-            store.sql(f"{query} order by 1", stream, self._taken)
-        )
+        self._waiting = deque[tuple[int, int]](store.sql(f"{query} order by 1", key, self._taken))
         self._bytes_in, self._bytes_out = sum(size for _, size in self._waiting), 0
         self._down_since: int | None = None
         self._thread: threading.Thread | None = None
-        self._outage = Outage(stream, "Trying again.")
+        self._outage = Outage(name, "Trying again.")
 
     def has_room(self) -> bool:
         return not self.blocked and self._bytes_in - self._bytes_out < BACKLOG
@@ -58,10 +56,10 @@ class Journal:
         self._arrival = max(self._arrival, time.time_ns())
         with self._store.transaction():
             if memory is not None:
-                self._store.put({f"memory/{self._stream}": {"memory": memory}})
+                self._store.put({f"memory/{self._feed}": {"memory": memory}})
             if messages.height:
                 query = "insert into journal values (null, ?, ?, ?) returning number"
-                [(number,)] = self._store.sql(query, self._stream, self._arrival, blob)
+                [(number,)] = self._store.sql(query, self._feed, self._arrival, blob)
         if number:
             self._bytes_in += len(blob)
             self._waiting.append((number, len(blob)))
@@ -69,29 +67,31 @@ class Journal:
         return number
 
     def memory(self) -> dict[str, Any]:
-        return dict(self._store.get(f"memory/{self._stream}").get("memory", {}))
+        return dict(self._store.get(f"memory/{self._feed}").get("memory", {}))
 
     def confirm(self, number: int) -> None:
         self._confirmed = max(self._confirmed, number)
 
     def unconfirmed(self) -> list[tuple[int, pl.DataFrame]]:
         query = "select number, messages from journal where stream = ? and number > ? order by 1"
-        rows = self._store.sql(query, self._stream, self._confirmed)
+        rows = self._store.sql(query, self._feed, self._confirmed)
         return [(number, unpack(blob)["messages"]) for number, blob in rows]
 
     def connected(self) -> None:
-        if self._down_since is not None:
-            gap = self._stream, self._down_since, time.time_ns(), scrub(self._outage.cause or "")
-            with suppress(Unavailable):
-                self._store.sql("insert into gaps values (?, ?, ?, ?)", *gap)
-            tell(f"{self._stream}: connected, after a gap of {(gap[2] - gap[1]) / 1e9:,.1f} s.")
-        else:
-            tell(f"{self._stream}: connected.")
-        self._outage = Outage(self._stream, "Trying again.")
+        now = time.time_ns()
+        with suppress(Unavailable):
+            self._store.sql(
+                "update gaps set until = ? where stream = ? and until is null", now, self._name
+            )
+        gap = (
+            f", after a gap of {(now - self._down_since) / 1e9:,.1f} s" if self._down_since else ""
+        )
+        tell(f"{self._name}: connected{gap}.")
+        self._outage = Outage(self._name, "Trying again.")
         self._down_since, self.listening_since = None, time.monotonic_ns()
 
     def warn(self, message: str) -> None:
-        warn(f"{self._stream}: {message}")
+        warn(f"{self._name}: {message}")
 
     def listen(self, source: PushSource) -> None:
         """Receive in a thread until `close`, and connect again whenever the link fails."""
@@ -121,7 +121,7 @@ class Journal:
         query = (
             "select arrival, messages from journal where number > ? and number <= ? and stream = ?"
         )
-        rows = self._store.sql(f"{query} order by number", first, self._taken, self._stream)
+        rows = self._store.sql(f"{query} order by number", first, self._taken, self._feed)
         frames: list[pl.DataFrame] = [unpack(blob)["messages"] for _, blob in rows]
         arrivals = np.repeat([arrival for arrival, _ in rows], [frame.height for frame in frames])
         return pl.concat(frames, how="diagonal_relaxed").with_columns(pl.Series(ARRIVAL, arrivals))
@@ -137,7 +137,7 @@ class Journal:
         state = {"taken": taken, "confirmed": confirmed, "arrival": self._arrival}
         self._store.put({self._key: state})
         query = "delete from journal where number <= ? and stream = ?"
-        self._store.sql(query, min(taken, confirmed), self._stream)
+        self._store.sql(query, min(taken, confirmed), self._feed)
 
     def _keep_receiving(self, source: PushSource) -> None:
         while not self.stopping.is_set():
@@ -145,5 +145,9 @@ class Journal:
                 source.receive(self)
             except Exception as error:
                 self.listening_since = None
-                self._down_since = self._down_since or time.time_ns()
+                if not self._down_since:
+                    self._down_since = time.time_ns()
+                    gap = self._name, self._down_since, scrub(cause(error))
+                    with suppress(Unavailable):
+                        self._store.sql("insert into gaps values (?, ?, null, ?)", *gap)
                 self.stopping.wait(self._outage.failed(error))

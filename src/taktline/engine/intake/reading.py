@@ -14,10 +14,11 @@ from taktline.engine.notices import tell, warn
 from taktline.engine.rejects import Origin, Reject
 from taktline.engine.stages import placed
 from taktline.engine.summary import Tally
-from taktline.model.batch import REASON, RECORD, State, no_rows
+from taktline.model.batch import REASON, RECORD, TIME, State, no_rows
 from taktline.model.errors import PipelineError
 from taktline.model.format import Cursor, Decoded, Decoder, Format, format_of
-from taktline.model.source import ORIGIN, PAYLOAD, InputFile
+from taktline.model.quality import QualityReader
+from taktline.model.source import ORIGIN, PAYLOAD, InputFile, PushSource
 from taktline.model.stamps import StampReader, TimeOptions, with_time
 from taktline.model.time import INSTANT
 from taktline.spec.graph import Graph, digest
@@ -43,13 +44,26 @@ class Reading:
         self._stamps_key = f"stamps-{digest(options)}"
         if self._stamps_key in states:
             self._stamps.restore(states[self._stamps_key])
+        self._quality_place = f"{graph.place(name, 'quality')}: quality"
+        self.quality = QualityReader(self._stream.quality, self._stream.key or ())
+        options = self._stream.model_dump(mode="json", include={"quality", "key"}, warnings=False)
+        self._quality_key = f"quality-{digest(options)}"
+        if self._quality_key in states:
+            self.quality.restore(states[self._quality_key])
         self._states, self._changes = states, dict[str, State]()
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether the stream has ever read a row."""
+        return "kinds" in self._states
 
     def decoder(self, file: InputFile | None) -> tuple[Format, Decoder]:
         """The format of a file, or of messages, and the stream's one decoder for it."""
         with placed(self._graph.place(self.name, "read")):
             format = self._stream.format
-            format = format or (format_of(PurePath(file.name)) if file else Format.build("json"))
+            format = format or (
+                format_of(PurePath(file.name), file.open) if file else Format.build("json")
+            )
         if (key := self._types_key(format)) not in self._decoders:
             decoder = format.decoder(self._verbatim)
             if key in self._states:
@@ -71,7 +85,9 @@ class Reading:
         rejects = self._unread(chunk.decoded, origin, name)
         for frame in chunk.decoded.frames:
             with placed(self._place):
-                frame = self._stamped(frame, cursor, origin, rejects)
+                forgiving = self._graph.live and self.has_rows  # then the fault is this file's
+                stamped = self._guessed if forgiving else self._stamped
+                frame = stamped(frame, cursor, origin, rejects)
             if self._stream.arrival:
                 now = pl.Series(self._stream.arrival, [time.time_ns()], INSTANT)
                 frame = _added(frame, now.new_from_index(0, frame.height))
@@ -113,6 +129,8 @@ class Reading:
 
     def changes(self) -> dict[str, State]:
         """What has changed since the last call."""
+        if self._changes:
+            self._change(self._quality_key, self.quality.snapshot())
         changes, self._changes = self._changes, {}
         return changes | {self._stamps_key: self._stamps.snapshot()} if changes else {}
 
@@ -146,11 +164,11 @@ class Reading:
     def _guessed(
         self, frame: pl.DataFrame, cursor: Cursor, origin: Origin, rejects: list[Reject]
     ) -> pl.DataFrame:
-        """A stray message that happens to come first must not stop the stream for good."""
+        """A stray message or file must not stop the stream for good."""
         try:
             return self._stamped(frame, cursor, origin, rejects)
         except PipelineError as error:
-            self._say(self._place, [f"{error} Such messages are rejected."], warn)
+            self._say(self._place, [f"{error} Such records are rejected."], warn)
             self._reject(frame.with_columns(pl.lit(str(error)).alias(REASON)), origin, rejects)
             return no_rows()
 
@@ -159,7 +177,20 @@ class Reading:
         for record, reason in rows.select(RECORD, REASON).iter_rows():
             rejects.append(Reject(self.name, origin.position(record), reason, origin.raw(record)))
 
+    def _screened(self, frame: pl.DataFrame, origin: Origin, found: list[Reject]) -> pl.DataFrame:
+        with placed(self._quality_place):
+            screened = self.quality.read(frame, isinstance(self._stream.read, PushSource))
+        self._say(self.name, screened.notes)
+        if (gaps := screened.gaps) is not None:
+            self.tally.filtered += gaps.height
+            for n, why, at in zip(
+                gaps[RECORD], gaps[REASON], gaps[TIME].to_physical(), strict=True
+            ):
+                found.append(Reject(self.name, origin.position(n), why, origin.raw(n), "gap", at))
+        return screened.frame
+
     def _push(self, frame: pl.DataFrame, origin: Origin, flow: Flow, found: list[Reject]) -> None:
+        frame = self._screened(frame, origin, found)
         if frame.height:
             self._note_changes(frame, origin, found)
             self.tally.used = self.tally.rows_out = self.tally.rows_out + frame.height

@@ -7,10 +7,11 @@
 import json
 import os
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -26,7 +27,10 @@ _HOLDER = "holder.json"
 def occupied(data: Path, graph: Graph) -> Iterator[Store]:
     """The pipeline's store, for this run alone. The lock ends with the process, however it ends."""
     family = data / "state" / graph.name
-    call = digest([graph.path, sorted(graph.arguments.items())])
+    call = {
+        "files": [graph.path, os.path.relpath(graph.path, data.resolve())],
+        "arguments": {name: digest(value) for name, value in graph.arguments.items()},
+    }
     with ExitStack() as stack:
         try:
             family.mkdir(parents=True, exist_ok=True)
@@ -63,23 +67,34 @@ def _lock(stack: ExitStack, folder: Path, name: str) -> None:
         ) from None
 
 
-def _holder(folder: Path) -> dict[str, object]:
+def _holder(folder: Path) -> dict[str, Any]:
     with suppress(OSError, ValueError):
         return dict(json.loads((folder / _HOLDER).read_text()))
     return {}
 
 
-def _live_folder(family: Path, graph: Graph, call: str) -> Path:
+def _live_folder(family: Path, graph: Graph, call: Mapping[str, Any]) -> Path:
     """The folder for these sources. If the same file, called in the same way, named other sources
     before, it was edited: its session, and what waits in its outbox, move along."""
     addresses = sorted(stream.read.address() for stream in graph.streams.values() if stream.read)
     folder = family / f"live-{digest(addresses)}"
     if not folder.exists():
         for earlier in family.glob("live-*"):
-            if _holder(earlier).get("call") == call and _is_free(earlier):
-                tell(f"{graph.name}: its sources were edited. It keeps its journal and outbox.")
+            if _is_same(call, _holder(earlier).get("call")) and _is_free(earlier):
+                tell(
+                    f"{graph.name}: its sources were edited or moved. It goes on from its position."
+                )
                 return earlier.rename(folder)
     return folder
+
+
+def _is_same(call: Mapping[str, Any], other: Mapping[str, Any] | None) -> bool:
+    """The file is where it was, or moved with its data, and no argument has another value."""
+    if not other or set(call["files"]).isdisjoint(other["files"]):
+        return False
+    return all(
+        other["arguments"].get(name, value) == value for name, value in call["arguments"].items()
+    )
 
 
 def _is_free(folder: Path) -> bool:

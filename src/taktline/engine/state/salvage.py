@@ -12,7 +12,7 @@ from taktline.model.state import is_intact
 SPARE = "spare.json"
 """Who a pipeline is and which inputs it has stored. Without them it would store rows twice."""
 
-_SPARED = ("self", "input/", "job/")
+_SPARED = ("self", "feeds", "input/", "job/")
 _BLOBS = {"state": "value", "journal": "messages", "outbox": "frame"}
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 

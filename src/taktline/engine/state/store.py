@@ -104,6 +104,12 @@ class Store:
         rows = self.sql("select key, value from state where key between ? and ?", *_range(prefix))
         return {key.removeprefix(prefix): unpack(value) for key, value in rows}
 
+    def has(self, prefix: str) -> bool:
+        """Whether any key begins with `prefix`."""
+        return bool(
+            self.sql("select 1 from state where key between ? and ? limit 1", *_range(prefix))
+        )
+
     def put(self, states: Mapping[str, State], prefix: str = "") -> None:
         """Keep states under their keys."""
         for key, state in states.items():
