@@ -254,14 +254,6 @@ def test_what_is_known_of_a_field_is_in_its_column_metadata(side):
     assert oven["type"]["fields"][0]["metadata"] == {"unit": "degC"}
 
 
-def test_a_unit_that_changes_over_earlier_rows_is_warned_of(side):
-    for unit in ("degF", "degF", "degC"):
-        side.fields = {"v": Field(unit=unit)}
-        side.job(rows(v=[1]))
-    [warning] = side.warnings
-    assert '"v" in degF, and the new ones are in degC' in warning
-
-
 def test_a_table_with_a_newer_layout_is_refused_untouched(side):
     running = side.open(token="live", live=True)
     side.write(running, rows(v=[1]))

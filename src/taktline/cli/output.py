@@ -15,10 +15,10 @@ TABLE_ROWS = 100
 CELL = 200
 
 
-def show(frames: Iterable[pl.DataFrame], format: str) -> None:
+def show(frames: Iterable[pl.DataFrame], format: str, most: int = TABLE_ROWS) -> None:
     """Print one result, which comes as one or more frames with the same columns."""
     if format == "table":
-        _table(frames)
+        _table(frames, most)
         return
     if format == "parquet" and sys.stdout.isatty():
         raise PipelineError("Parquet is not text. Send it to a file, as in: > result.parquet")
@@ -43,7 +43,7 @@ def _encoded(frames: Iterator[pl.DataFrame], format: Format) -> Iterator[bytes]:
     yield format.closing
 
 
-def _table(frames: Iterable[pl.DataFrame]) -> None:
+def _table(frames: Iterable[pl.DataFrame], most: int) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -51,7 +51,7 @@ def _table(frames: Iterable[pl.DataFrame]) -> None:
 
     heads, total = [], 0
     for frame in frames:
-        heads += [frame.head(TABLE_ROWS - total)] if total < TABLE_ROWS else []
+        heads += [frame.head(most - total)] if total < most else []
         total += frame.height
     shown = concat(heads)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
@@ -62,8 +62,8 @@ def _table(frames: Iterable[pl.DataFrame]) -> None:
         table.add_row(*map(Text, row))
     # Lines may be longer than the terminal is wide: a number that is cut short would mislead.
     Console(width=1_000_000).print(table)
-    if total > TABLE_ROWS:
-        note = f"The first {TABLE_ROWS} of {total:,} rows. For all of them, add --format csv."
+    if total > most:
+        note = f"The first {most} of {total:,} rows. For all of them, add --format csv."
         print(note, file=sys.stderr)
 
 

@@ -8,6 +8,7 @@ from taktline.lake.codec import decode
 from taktline.lake.files import Content, DataFile, write
 from taktline.lake.layout import PART, RUN, Layout, describe, fits, grow, only, schema_of
 from taktline.lake.table import Table
+from taktline.lake.units import moves, unmixed
 from taktline.model.batch import TIME
 from taktline.model.schema import cast_exactly, conform, widen
 from taktline.model.sink import Target
@@ -23,6 +24,8 @@ class Landing:
         self._described: Layout = ()
         self._refused: set[tuple[str, pl.DataType]] = set()
         """Widenings that a stored value rules out, so that it is searched for once."""
+        self._moved: dict[str, str] = {}
+        """The column of each field whose own column is in another unit."""
 
     def land(self, staged: Iterable[Content], through: int, replaces: Collection[str] = ()) -> None:
         """In one commit: remove the rows of some parts, add the staged ones, record `through`."""
@@ -33,6 +36,7 @@ class Landing:
         for content in staged:
             if not kept and not appended:
                 layout = ()  # no row is left that needs the old columns
+            content = self._unmixed(content, layout) if kept else content
             layout, content = self._fitted(content, layout, [*kept.values(), *appended])
             appended.append(content.file)
         if log.exists and not appended and not changed:
@@ -58,6 +62,22 @@ class Landing:
         if changed:
             self._refused.clear()
         return changed
+
+    def _unmixed(self, content: Content, layout: Layout) -> Content:
+        """A staged file in which no field has the name of a column that is in another unit."""
+        own = describe(content.layout, self.target.shape.fields)
+        apart = unmixed(own, layout)
+        if not (moved := moves(own, apart)):
+            return content
+        for old, new in moved.items() - self._moved.items():
+            self.target.warn(
+                f'the lake has earlier rows of "{old}" in another unit, so the new ones go to the '
+                f'column "{new}". To have them in one, convert the field to the earlier unit.'
+            )
+        self._moved |= moved
+        stored = pl.concat(content.stored(content.layout))
+        frame, origin = decode(stored, apart), (stored[RUN], stored[PART])
+        return write(self.table.draft(), grow((), frame.schema), frame, origin)
 
     def _fitted(
         self, content: Content, layout: Layout, held: Sequence[DataFile]
@@ -107,16 +127,8 @@ class Landing:
         do not take turns at it: each has its say only when the columns have changed."""
         if mixes and layout == self._described:
             return layout
-        self._described = describe(layout, self.target.shape.fields)
-        if mixes:
-            self._warn_of_units(layout, self._described)
+        fields = self.target.shape.fields
+        stays = {name: field for name, field in fields.items() if name not in self._moved}
+        moved = {new: fields[old] for old, new in self._moved.items() if old in fields}
+        self._described = describe(layout, stays | moved if mixes else fields)
         return self._described
-
-    def _warn_of_units(self, before: Layout, after: Layout) -> None:
-        for old, new in zip(before, after, strict=True):
-            self._warn_of_units(old.members, new.members)
-            if (unit := old.notes.get("unit")) and unit != new.notes["unit"]:
-                self.target.warn(
-                    f'the lake has earlier rows of "{old.name}" in {unit}, and the new ones are '
-                    f"in {new.notes['unit']}. Convert the field to {unit}, or rename it."
-                )

@@ -133,7 +133,11 @@ def describe(layout: Layout, fields: Mapping[str, Field]) -> Layout:
     def noted(column: Column, outer: Route) -> Column:
         route = (*outer, column.name)
         inner = tuple(noted(member, route) for member in column.members)
-        return replace(column, members=inner, notes={**column.notes, **notes.get(route, {})})
+        # Stored values stay in the unit that they came in.
+        unit = {"unit": column.notes["unit"]} if "unit" in column.notes else {}
+        return replace(
+            column, members=inner, notes={**column.notes, **notes.get(route, {}), **unit}
+        )
 
     outermost = {route[0] for route in notes}
     return tuple(noted(c, ()) if c.name in outermost else c for c in layout)

@@ -17,6 +17,7 @@ from taktline.lake.log import Log, has_log, is_name
 from taktline.lake.results import frames, narrowed
 from taktline.lake.statement import Statement, table_sql
 from taktline.lake.types import SPAN
+from taktline.lake.units import units_within
 from taktline.lake.views import name_sql, shown_names, text_sql, view
 from taktline.model.batch import TIME
 from taktline.model.errors import QueryError, nearest
@@ -68,7 +69,8 @@ class Lake:
                 for table in statement.uses:
                     columns |= self._open(connection, statement, table)
                 spans = {name for name, column in columns.items() if column.dtype == SPAN}
-                yield from frames(bind(connection, statement.text), spans - statement.aliases)
+                for frame in frames(bind(connection, statement.text), spans - statement.aliases):
+                    yield _with_units(frame, columns) if statement.describes_table else frame
         except duckdb.Error as error:
             if missing := _NO_COLUMN.search(str(error)):
                 hint = nearest(missing[1], [*columns, RUN])
@@ -110,3 +112,12 @@ class Lake:
             f"CREATE VIEW memory.{table_sql(table)} AS {view(log.layout, paths, period)}"
         )
         return columns
+
+
+def _with_units(described: pl.DataFrame, columns: dict[str, Column]) -> pl.DataFrame:
+    said = {
+        name: column.notes.get("unit") or ", ".join(units_within(column.members)) or None
+        for name, column in columns.items()
+    }
+    units = pl.Series("unit", [said.get(name) for name in described["column_name"]], pl.String)
+    return described.insert_column(2, units)

@@ -18,7 +18,8 @@ class LakeSink(Sink):
 
     A new field becomes a new column. When integers turn into decimals the column widens, which
     rewrites its files once. A value that its column cannot hold exactly is kept as text in
-    `<name>_text`. Units, concepts, descriptions and lineage are kept as column metadata.
+    `<name>_text`. Units, concepts, descriptions and lineage are kept as column metadata. A field
+    whose unit differs from that of its column's earlier rows goes to `<name>_<unit>`.
 
     Small files are merged as they gather. Replaced files stay for an hour, for the queries that
     read them. No row is ever removed for its age unless `keep` is set.

@@ -11,6 +11,7 @@ from taktline.model.errors import QueryError, nearest
 
 _ADMITTED = "the lake answers one SELECT, DESCRIBE, SUMMARIZE or SHOW TABLES."
 _TABLE_FUNCTIONS = {"range", "generate_series", "unnest", "repeat", "json_each", "json_tree"}
+_NOWHERE = 2**64 - 1
 _CATALOGS = {"memory", "system", "temp"}
 _BEFORE_A_VALUE = re.compile(
     rb"(case|when|then|else|and|or|not|between|from|by|distinct|select|where)\b|[^\w\s'\")\]}]",
@@ -60,6 +61,15 @@ class Statement:
         if len({table.lower() for table in self.uses}) < len(self.uses):
             raise QueryError("SQL cannot tell tables apart by letter case. Ask for one at a time.")
         self.text = self._unambiguous(query)
+
+    @property
+    def describes_table(self) -> bool:
+        """Whether it is a plain DESCRIBE of a table, for which DuckDB makes up both SELECTs."""
+        show = self.tree.get("from_table", {})
+        if show.get("show_type") != "DESCRIBE" or len(self.uses) != 1:
+            return False
+        stars = [(select or {}).get("select_list") for select in (self.tree, show.get("query"))]
+        return all(items and items[0]["query_location"] == _NOWHERE for items in stars)
 
     def _unambiguous(self, query: str) -> str:
         """The query with the catalogue spelled out for pipelines that are named like one."""

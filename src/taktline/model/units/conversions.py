@@ -1,31 +1,38 @@
-"""Conversions between units, which Pint resolves once to exact fractions.
+"""Conversions between units, as far as they make sense."""
 
-Loading Pint costs more than a small job does, so what it resolved is kept in a JSON file in the
-user's cache folder. The file may be deleted at any time.
-"""
-
-import json
-import os
-import re
-from contextlib import suppress
+from collections import Counter
 from fractions import Fraction
-from functools import cache
-from importlib.metadata import version
 from math import lcm
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
-from taktline.model.errors import PipelineError
+from taktline.model.errors import PipelineError, nearest
+from taktline.model.units.codes import find
+from taktline.model.units.sizes import size
+from taktline.model.units.spelling import Term, Unit, name, spell, usual_symbols
+from taktline.model.units.table import ATOMS
 
-_RULES = 1
-"""Part of the cache's name. Raise it when `_resolve` changes its answers."""
-
-_NAME = r"(?:1|[^\W\d]+(?:[0-9][^\W\d]+)?|[%‰°][^\W\d]*)"
-_FACTOR = rf"\(*{_NAME}\)*(?:(?:\^|\*\*)?-?[0-9](?:\.5)?|[⁻²³]+)?\)*"
-_UNIT = re.compile(rf"{_FACTOR}(?:(?: ?[*/·] ?| ){_FACTOR}){{0,7}}")
-"""Names with small powers. Pint would work out any arithmetic, however long that takes."""
+_FORCE, _PRESSURE = (1, 1, -2, 0, 0, 0, 0), (-1, 1, -2, 0, 0, 0, 0)
+_ENERGY, _POWER = (2, 1, -2, 0, 0, 0, 0), (2, 1, -3, 0, 0, 0, 0)
+_ACCELERATION, _TEMPERATURE = (1, 0, -2, 0, 0, 0, 0), (0, 0, 0, 0, 1, 0, 0)
+_SCALES = ("degC", "degF")
+_DIFFERENCES = {
+    **{scale: f"delta_{scale}" for scale in (*_SCALES, "K")},
+    **{unit + end: unit for unit in ("bar", "psi", "Pa") for end in "ag"},
+    "degR": "delta_degF",
+    "dBA": "dB",
+    "dBm": "dB",
+}
+_HINTS = {
+    "temperature difference": "A temperature (degC) is not a difference of two (delta_degC).",
+    "gauge pressure": (
+        "Gauge (barg) and absolute pressure (bara) differ by that of the air, which compute can "
+        'add. To say which of them a field holds, name it in "from".'
+    ),
+    "level": "A level in dB needs compute.",
+}
+_HINTS |= {"absolute pressure": _HINTS["gauge pressure"], "power level": _HINTS["level"]}
 
 
 class Conversion(NamedTuple):
@@ -53,87 +60,136 @@ UNCHANGED = Conversion(Fraction(1), Fraction(0))
 
 
 def conversion(source: str, target: str) -> Conversion:
-    """How to get from one unit to another. Raises PipelineError if there is no such way."""
-    name, known = json.dumps([source, target]), {}
-    with suppress(OSError, RuntimeError, ValueError, LookupError, TypeError, ZeroDivisionError):
-        known = dict(json.loads(_cache_file().read_bytes()))
-        return Conversion(*(Fraction(*pair) for pair in known[name]))
-    found = _resolve(source, target)
-    known[name] = [part.as_integer_ratio() for part in found]
-    with suppress(OSError, RuntimeError):
-        file = _cache_file()
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft = file.with_suffix(f".{os.urandom(8).hex()}")
-        try:
-            draft.write_text(json.dumps(known))
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
-    return found
+    """How to get from one unit to another. Raises PipelineError if no way makes sense."""
+    old, new = require(source), require(target)
+    old, new = _beside(old, new), _beside(new, old)
+    if found := between(old, new):
+        return found
+    own, other = _senses(old), _senses(new)
+    differing = [sense for sense in own | other if own.get(sense) != other.get(sense)]
+    hint = next((_HINTS[sense] for sense in differing if sense in _HINTS), "")
+    if size(old).dimension != size(new).dimension:
+        hint = hint if hint == _HINTS["level"] else ""
+        hint = "Temperatures are degC and degF." if {source, target} & {"C", "F"} else hint
+    elif not hint:
+        hint = f"Only one of them is a measure of {differing[0].partition(' of ')[0]}."
+    raise PipelineError(
+        f'"{source}" ({name(old)}) cannot become "{target}" ({name(new)}), as they measure '
+        f'different things. {hint + " " if hint else ""}See: taktline units "{spell(old)}"'
+    )
 
 
-def _cache_file() -> Path:
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return folder / "taktline" / f"units-{_RULES}-pint-{_pint_version()}.json"
+def require(text: str) -> Unit:
+    """The unit with this symbol, name or code. Raises PipelineError, with the nearest one."""
+    if (unit := find(text)) is not None:
+        return unit
+    hint = nearest(text[:60], [*usual_symbols(), *(atom.name for atom in ATOMS.values())])
+    if ":" in text or not hint.startswith("Did"):
+        hint = "Write units like degC, mm/s or W/(m^2*K)."
+    raise PipelineError(f'there is no unit "{text[:100]}". {hint} For all, see: taktline units')
 
 
-@cache
-def _pint_version() -> str:
-    return version("pint")
+def between(old: Unit, new: Unit) -> Conversion | None:
+    """The conversion, if the two measure the same thing."""
+    was, now, own, other = size(old), size(new), _senses(old), _senses(new)
+    if was.dimension != now.dimension:
+        return None
+    factor = was.factor / now.factor
+    if own != other:
+        if (allowance := _allowance(old, new, own, other)) is None:
+            return None
+        factor *= allowance
+    return Conversion(factor, (was.offset - now.offset) / now.factor)
 
 
-@cache
-def _registry() -> Any:
-    import pint
-
-    # Loading into an empty registry skips working out every unit in advance: half the time.
-    registry: Any = pint.UnitRegistry(None, non_int_type=Fraction)
-    registry.load_definitions(Path(pint.__file__).with_name("default_en.txt"))
-    return registry
-
-
-@cache
-def _resolve(source: str, target: str) -> Conversion:
-    registry, old, new = _registry(), _parse(source), _parse(target)
-    if old == new:
-        return UNCHANGED
-    if old.dimensionality != new.dimensionality:
-        hint = " Temperatures are degC and degF." if {source, target} & {"C", "F"} else ""
-        raise PipelineError(
-            f'"{source}" ({old}) cannot become "{target}" ({new}), '
-            f"as they measure different things.{hint}"
-        )
-    try:
-        zero, one, two = (registry.convert(Fraction(x), old, new) for x in (0, 1, 2))
-        linear = two - one == one - zero
-    except (TypeError, ValueError, ArithmeticError):
-        linear = False
-    if not linear:
-        raise PipelineError(
-            f'no factor and offset turn "{source}" into "{target}". A temperature (degC) is not '
-            "a difference of two (delta_degC), and a level in dB needs compute."
-        )
-    factor = Fraction(one - zero)
-    if old.dimensionality == {"[time]": -1}:
-        # To Pint 1 Hz is 1 rad/s, and so 9.55 rpm. On a shop floor it is one turn a second.
-        turn = registry.convert(Fraction(1), "turn", "radian")
-        factor *= turn ** (_angles(new) - _angles(old))
-    return Conversion(factor, Fraction(zero))
+def same_unit(one: str, other: str) -> bool:
+    """Whether two labels are spellings of one unit, so that their values may be mixed."""
+    if one == other:
+        return True
+    old, new = find(one), find(other)
+    if old is None or new is None:
+        return False
+    return old == new or UNCHANGED in (between(old, new), between(new, old))
 
 
-def _angles(unit: Any) -> int:
-    root = _registry().Quantity(1, unit).to_root_units()
-    return int(dict(root.unit_items()).get("radian", 0))
+def contradicts(label: str, meant: str) -> bool:
+    """Whether a field with this label cannot be in the unit that is meant.
+
+    A label may be no unit, be doubtful (`C`), or leave out what it measures (`bar` for `barg`).
+    """
+    said, unit = find(label), find(meant)
+    if said is None or unit is None or spell(said) in ("C", "F"):
+        return False
+    return size(_beside(said, unit)) != size(unit) and not same_unit(label, meant)
 
 
-def _parse(text: str) -> Any:
-    import pint
+def difference(label: str) -> str:
+    """The unit of a difference of two values, to which no offset applies."""
+    match find(label):
+        case (Term(prefix, atom, 1),) if atom in _DIFFERENCES:
+            return prefix + _DIFFERENCES[atom]
+    return label
 
-    if len(text) <= 60 and _UNIT.fullmatch(text):
-        # Pint reads neither m3/h nor s-1, and takes Nm for a yarn count.
-        spelled = re.sub(r"(?<=[a-zA-Z])(-?[0-9])(?![\w.])", r"**\1", text)
-        spelled = re.sub(r"\b([mk]?N)m\b(?!\*\*)", r"(\1*m)", spelled)
-        with suppress(pint.PintError, ValueError, TypeError, SyntaxError, AssertionError):
-            if "Nm" not in spelled and text.count("(") == text.count(")"):
-                return _registry().parse_units(spelled)
-    raise PipelineError(f'there is no unit "{text[:60]}". Write units like degC, mm/s or m^3/h.')
+
+def is_difference(label: str) -> bool:
+    """Whether it is the unit of a difference of temperatures."""
+    return "temperature difference" in _senses(find(label) or ())
+
+
+def has_offset(label: str) -> bool:
+    """Whether the unit's zero is arbitrary, so that a sum of values is not in that unit."""
+    return spell(find(label) or ()) in _SCALES
+
+
+def _beside(unit: Unit, other: Unit) -> Unit:
+    """Beside an acceleration, `g` is not the gram."""
+    if len(unit) == 1 and unit[0][1:] == ("g", 1) and size(other).dimension == _ACCELERATION:
+        return (unit[0]._replace(atom="gn"),)
+    return unit
+
+
+def _senses(unit: Unit) -> dict[str, int]:
+    """What tells a unit from others of its dimension, each with a power, like a dimension."""
+    senses = Counter[str]()
+    for term in unit:
+        senses[ATOMS[term.atom].sense] += term.power
+    dimension = size(unit).dimension
+    above, below = (
+        {size((Term("", term.atom),)).dimension for term in unit if term.power * sign > 0}
+        for sign in (1, -1)
+    )
+    if dimension == _ENERGY:
+        senses["torque"] = _FORCE in above or any(t.atom in ("Nm", "Ncm", "Nmm") for t in unit)
+    elif dimension in (_FORCE, _PRESSURE):
+        senses["energy"] = bool(above & {_ENERGY, _POWER}) and "Nm" not in spell(unit)
+    elif dimension == _TEMPERATURE:
+        senses["temperature difference"] = len(unit) > 1 or unit[0].atom.startswith("delta")
+    elif _only_time(dimension) and not senses["ratio"]:
+        # A share by mass is not one by volume, though either is a number of percent.
+        for shared in filter(any, above & below):
+            senses[f"ratio of {shared}"] = 1
+    return {sense: power for sense, power in senses.items() if sense and power}
+
+
+def _allowance(old: Unit, new: Unit, own: dict[str, int], other: dict[str, int]) -> Fraction | None:
+    """A further factor, where one unit only leaves unsaid what the other says."""
+    dimension, said = size(old).dimension, own or other
+    if own and other:
+        both = sorted([*own, *other])
+        shares = len(both) == 2 and both[0] == "ratio" and both[1].startswith("ratio of")
+        return Fraction(1) if shares and {*own.values(), *other.values()} == {1} else None
+    silent = new if own else old
+    if said == {"angle": 1} and _only_time(dimension) and any(dimension):
+        # In physics 1 Hz is 1 rad/s, and so 9.55 rpm. On a shop floor it is one turn a second.
+        return size((Term("", "rev", -1 if own else 1),)).factor
+    allowed = (
+        (said == {"temperature difference": 1} and silent[0].atom in ("K", "degR"))
+        or (set(said) == {"count"} and any(dimension))
+        or (not silent and len(said) == 1 and next(iter(said)).startswith("ratio"))
+        or own == {"absolute pressure": 1}
+    )
+    return Fraction(1) if allowed else None
+
+
+def _only_time(dimension: tuple[int, ...]) -> bool:
+    return not any(dimension[:2] + dimension[3:])

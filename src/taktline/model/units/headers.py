@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from taktline.model.units.codes import prefixed
 from taktline.model.units.spelling import LONGEST, parse, spell, usual
 from taktline.model.units.table import ATOMS
 
@@ -21,14 +22,15 @@ _NAMED = {
     "N": "force|kraft|load|thrust|tension|^f[xyz]?$",
     "K": "temp|^t$",
     "J": "energ|work|arbeit",
-    "l": "vol",
+    **dict.fromkeys(["l", "m^3"], "vol"),
+    "m^2": "area|fläche",
     "g": f"{_MASS}|acc|beschl|vib",
     "t": _MASS,
     "m": _LENGTH,
     "in": "len|height|width|depth|diam|thick",
     "var": "reactive|blind",
     "rev": "pos|angle|turn",
-    "d": "dur|dauer|elapsed|age",
+    "d": "dur|dauer|elapsed",
     "bar": r"press|druck|vacuum|^p(\b|_|\d)",
     "rad": "angle|winkel|phase|pos",
     "deg": "angle|winkel|phase|pos|dir",
@@ -39,7 +41,7 @@ _NAMED = {
 
 _CLEAR_SUFFIX = re.compile(
     r"deg[CF]|%|%RH|[mk][AVW]|[kM]?Wh|MW|kVAh?|kvarh?|[kM]?Hz|rpm|[num]s|[umck]m|[mk]g|ml|k?Nm|kN"
-    r"|[hkM]?Pa|mbar|bar[ag]|psi[ag]?|pp[mb]|dBA?|[kM]J|k?ohm|lx|m\^[23]|.+/(s|s\^2|min|h|m\^3)"
+    r"|[hkM]?Pa|mbar|bar[ag]|psi[ag]?|pp[mb]|dBA?|[kM]J|k?ohm|lx|.+/(s|s\^2|min|h|m\^3)"
 )
 _BRACKETS = re.compile(r"(.*?\S)[ _]*(?:\[([^\[\]]+)\]|\(((?:[^()]|\([^()]*\))+)\))")
 _LOOSE = [
@@ -60,29 +62,40 @@ def known_unit(text: str) -> str | None:
 def _known(text: str) -> str | None:
     if text[:1] + text[-1:] in ("[]", "()"):
         text = text[1:-1].strip()
+    if (unit := prefixed(text)) is not None:
+        return spell(unit)
     unit = parse(re.sub(r"/[HS]$", lambda time: time[0].lower(), text))
     if unit is None or not all(map(usual, unit)):
         return None
     spelled = spell(unit)
     if spelled in _DOUBTFUL:
-        return spelled if text.lower() == ATOMS.get(spelled, ATOMS["m"]).name else None
+        return spelled if spelled in ATOMS and text.lower() == ATOMS[spelled].name else None
     # Words that merely stand side by side, as in "min h" or "A-B", are no product.
     if re.search(r"[ .-][a-zA-Z]", text) and len(unit) > 1 and min(t.power for t in unit) > 0:
         return spelled if spelled in ("N*m", "Pa*s", "mPa*s", "kW*h", "lbf*ft", "lbf*in") else None
-    return None if len(unit) > 1 and any(t.atom in "CFPB" for t in unit[1:]) else spelled
+    return (
+        None if len(unit) > 1 and any(t.atom in ("C", "F", "P", "B") for t in unit[1:]) else spelled
+    )
 
 
 def split_unit(header: str) -> tuple[str, str | None]:
     """A header's name and its unit, or the header as it is and None if it has no evident unit."""
-    text = header.strip()
-    if len(text) > 3 * LONGEST:
+    name, unit = _split(header.strip()) if len(header) <= 3 * LONGEST else ("", None)
+    # The degrees of a temperature are no angle, and of no known scale.
+    if not name or not unit or (unit == "deg" and _settles(name, "K")):
         return header, None
+    if unit in ("min", "d") and not re.search(_TIME, name.lower()):
+        return header, None  # a minimum, or a total of the day
+    return name, unit
+
+
+def _split(text: str) -> tuple[str, str | None]:
     if text.endswith((")", "]")) and (found := _BRACKETS.fullmatch(text)):
         name, unit = found[1].rstrip("_"), known_unit(found[2] or found[3])
         if unit:
             short = found[3] and (len(found[3]) == 1 or unit in ("min", "in", "var", "rev"))
             clear = not short or unit in ("%", "deg", "ohm") or _settles(name, unit)
-            return (name, unit) if name and clear else (header, None)
+            return name, unit if clear else None
     for pattern in _LOOSE:
         if not (found := pattern.fullmatch(text)):
             continue
@@ -94,7 +107,7 @@ def split_unit(header: str) -> tuple[str, str | None]:
         stated = pattern is _LOOSE[0] and len(rest) > 1
         if stated or rest == "°" or _CLEAR_SUFFIX.fullmatch(unit) or _settles(name, unit):
             return name, unit
-    return header, None
+    return text, None
 
 
 def _settles(name: str, unit: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from functools import cache, lru_cache
 from typing import NamedTuple, TypeAlias
 
-from taktline.model.units.table import ATOMS, PREFIXES, SHORTHANDS
+from taktline.model.units.table import AMBIGUOUS, ATOMS, PREFIXES, SHORTHANDS
 
 LONGEST = 100
 
@@ -24,6 +24,7 @@ _ALIKE = str.maketrans(
     | {"º": "°", "˚": "°", "℃": "°C", "℉": "°F", "·": "*", "⋅": "*", "\N{NO-BREAK SPACE}": " "}
     | dict(zip("⁻¹²³⁴", "-1234", strict=True))
 )
+_TIMES = re.compile(r"\*|(?<!degree) |[.-](?=[a-zA-Z])")
 _POWER = re.compile(r"(.+?)(?:\^(-?[1-9])|(-[1-4])|([2-4]))")
 _WORDS = [
     (re.compile(pattern, re.IGNORECASE), replacement)
@@ -44,11 +45,13 @@ def parse(text: str) -> Unit | None:
 
 @lru_cache(maxsize=4096)
 def _parse(text: str) -> Unit | None:
+    if text.isascii() and text.isalnum():
+        return _factor(text)
     text = re.sub(r"(?<=[^-⁻])([²³⁴])", r"^\1", text).translate(_ALIKE).replace("**", "^")
     text = re.sub(r" ?([*/^]) ?|(?<=°) ", r"\1", " ".join(text.split()))
     if (whole := _factor(text)) is not None:
         return whole
-    for pattern, replacement in _WORDS:
+    for pattern, replacement in _WORDS if " " in text else ():
         text = pattern.sub(replacement, text)
     above, *below = text.split("/")
     # Whether `J/kg*K` divides or multiplies by K depends on who wrote it.
@@ -66,7 +69,7 @@ def _product(text: str) -> Unit | None:
     text = text[1:-1] if text[:1] + text[-1:] == "()" else text
     if (whole := _factor(text)) is not None:
         return whole
-    factors = [_factor(part) for part in re.split(r"[* ]|[.-](?=[a-zA-Z])", text)]
+    factors = [_factor(part) for part in _TIMES.split(text)]
     return None if None in factors else tuple(t for factor in factors for t in factor or ())
 
 
@@ -87,8 +90,8 @@ def _factor(text: str) -> Unit | None:
 
 def _term(text: str) -> Term | None:
     exact, folded = _spellings()
-    if term := exact.get(text):
-        return term
+    if text in exact or text in AMBIGUOUS:
+        return exact.get(text)
     for cut in (1, 2):
         prefix, rest = text[:cut], exact.get(text[cut:])
         if prefix in PREFIXES and rest and not rest.prefix and ATOMS[rest.atom].prefixes:

@@ -29,12 +29,12 @@ floz_UK | imperial fluid ounce | | OZ_VOL_UK
 bu_US | US bushel | bushel | BU_US_DRY BU_US
 bu_UK | imperial bushel | | BU_UK
 bbl | oil barrel | | BBL_US_PET BBL_US BBL
-Ncm | newton centimetre | newton * centimeter | | | | NCM
+Ncm | newton centimetre | newton * centimeter
 Nmm | newton millimetre | newton * millimeter
 Nm | newton metre | newton * meter | | m c d da k M | | newton meter
-Nm³ | normal cubic metre | meter**3 | | | normal volume | Nm3,Nm^3,Nm**3
+Nm3 | normal cubic metre | meter**3 | | | normal volume | Nm^3,Nm**3
 Nl | normal litre | liter | | | normal volume | NL
-Sm³ | standard cubic metre | meter**3 | | | standard volume | Sm3,Sm^3,Sm**3
+Sm3 | standard cubic metre | meter**3 | | | standard volume | Sm^3,Sm**3
 scf | standard cubic foot | foot**3 | | | US standard volume
 s | second | | SEC | n u m | | sec,secs,Sek,Sekunde,Sekunden
 min | minute | | MIN | | | mins,Minuten
@@ -44,7 +44,7 @@ week | week | | WK | | | wk
 yr | year | | YR
 g | gram | | GM | n u m k | | gramme,Gramm
 t | tonne | | TONNE TON_Metric | - | | metric ton
-lb | pound | | LB LB_M | | | lbs,lbm
+lb | pound | | LB LB_M | - | | lbs,lbm
 oz | ounce | | OZ OZ_M
 ozt | troy ounce | | OZ_TROY
 grain | grain | | GRAIN
@@ -54,15 +54,15 @@ ton_UK | long ton | | TON_LONG TON_UK
 tex | tex | | TEX | d
 denier | denier | | DENIER
 K | kelvin | | K | m | | °K,degK
-degC | degree Celsius | | DEG_C | | | °C,Celsius,Grad C,Grad Celsius,GradC,deg C,deg. C,oC,Cel
-degF | degree Fahrenheit | | DEG_F | | | °F,Fahrenheit,Grad F,deg F,deg. F,oF
+degC | degree Celsius | kelvin | DEG_C | | | °C,Celsius,Grad C,Grad Celsius,GradC,deg C,oC,Cel
+degF | degree Fahrenheit | degree_Rankine | DEG_F | | | °F,Fahrenheit,Grad F,deg F,oF
 degR | degree Rankine | | DEG_R | | | °R,Rankine
-delta_K | kelvin of difference | kelvin | | | | ΔK,delta_kelvin
-delta_degC | degree Celsius of difference | kelvin | | | | Δ°C,delta_degree_Celsius,delta_celsius
-delta_degF | degree Fahrenheit of difference | degree_Rankine | | | | Δ°F,delta_degree_Fahrenheit
+delta_K | kelvin difference | kelvin | | - | | ΔK,delta_kelvin
+delta_degC | Celsius difference | kelvin | | | | Δ°C,delta_degree_Celsius,delta_celsius
+delta_degF | Fahrenheit difference | degree_Rankine | | | | Δ°F,delta_degree_Fahrenheit
 N | newton | | N | m c da k M
 gf | gram force | force_gram | GM_F POND | k
-lbf | pound force | force_pound | LB_F
+lbf | pound force | force_pound | LB_F | -
 ozf | ounce force | force_ounce | OZ_F
 kip | kip | | KIP_F
 pdl | poundal | | PDL
@@ -75,9 +75,9 @@ atm | standard atmosphere | | ATM | | | atmosphere
 Torr | torr | | TORR | m
 mmHg | millimetre of mercury | mmHg | MilliM_HG | | | mm Hg
 inHg | inch of mercury | inHg | IN_HG | | | in Hg
-mH2O | metre of water | meter_H2O | M_H2O | m c | | mWS,mWC
-inH2O | inch of water | inch * water * g_0 | IN_H2O | | | inWC
-ftH2O | foot of water | foot_H2O | FT_H2O
+mH2O | metre of water | 9806.65 * pascal | M_H2O | m c | | mWS,mWC
+inH2O | inch of water | 0.0254 * 9806.65 * pascal | IN_H2O | | | inWC
+ftH2O | foot of water | 0.3048 * 9806.65 * pascal | FT_H2O
 barg | bar gauge | bar | | m | gauge pressure | bar(g),bar (g),bar g,barü,bar(ü)
 psig | psi gauge | psi | | | gauge pressure | psi(g),psi (g)
 Pag | pascal gauge | pascal | | k M | gauge pressure | Pa(g),Pa (g)
@@ -90,9 +90,10 @@ J | joule | | J | m k M G
 Wh | watt hour | | | m k M G
 eV | electron volt | | EV | k M
 erg | erg | | ERG
-cal | calorie | | CAL_TH | k
+cal | calorie | | CAL_TH CAL | k
 cal_IT | international calorie | | CAL_IT | k M G
 Btu | British thermal unit | Btu_it | BTU_IT | -
+MMBtu | million British thermal unit | 1e6 * Btu_it
 Btu_th | thermochemical British thermal unit | Btu_th | BTU_TH | -
 W | watt | | W | u m k M G
 hp | horsepower | | HP
@@ -112,7 +113,7 @@ F | farad | | FARAD | p n u m
 H | henry | | H | u m
 Wb | weber | | WB | m
 T | tesla | | T | u m
-gauss | gauss | 1e-4 * tesla | GAUSS
+gauss | gauss | 1e-4 * tesla | GAUSS | -
 Hz | hertz | | HZ | m k M G
 rpm | revolution per minute | turn / minute | | | angle | U/min,Upm,r/min
 rev | revolution | turn | REV | | angle | turn,Umdr
@@ -137,13 +138,13 @@ Sv | sievert | | SV | n u m | equivalent dose
 ppm | part per million | 1e-6 * count | PPM | | ratio | parts per million
 ppb | part per billion | 1e-9 * count | PPB | | ratio | parts per billion
 %RH | percent relative humidity | percent | PERCENT_RH | | relative humidity | %rF,% RH,%r.H.,%r.F.
-pcs | piece | count | NUM COUNT | | count | count,pc,Stk,Stück,part
+pcs | piece | count | NUM COUNT | | count | count,Stk,Stück,part
 bit | bit | count | BIT | k M G | information
 B | byte | 8 * count | BYTE OCTET | k M G T Ki Mi Gi Ti | information
 dB | decibel | count | | | level
 dBA | A-weighted decibel | count | | | A-weighted level | dB(A),dB (A)
 dBm | decibel milliwatt | count | | | power level
-pH | pH value | count | | | acidity
+pH | pH value | count | PH | | acidity
 NTU | nephelometric turbidity unit | count | | | turbidity
 °Bx | degree Brix | count | | | sugar content | Brix,°Brix
 """
@@ -173,6 +174,7 @@ SHORTHANDS = {
     "MPA": "MPa",
     "Mpa": "MPa",
     "MWH": "MWh",
+    "ksi": "kpsi",
     "Ws": "W*s",
     "MM": "mm",
     "HZ": "Hz",
@@ -186,6 +188,9 @@ SHORTHANDS = {
     "fraction": "1",
 }
 """Whole units as plants abbreviate them."""
+
+AMBIGUOUS = {"mt", "at", "pt", "mlb", "Mlb", "mBtu", "MBtu", "grad", "pc", "ton", "tons"}
+"""Spellings that trades read in different ways: `mt` is a metric ton more often than a kilogram."""
 
 _DECIMAL = (
     "y yocto -24,z zepto -21,a atto -18,f femto -15,p pico -12,n nano -9,u micro -6,m milli -3,"

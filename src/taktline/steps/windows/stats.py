@@ -13,17 +13,16 @@ from taktline.model.errors import PipelineError
 from taktline.model.options import Names
 from taktline.model.paths import fetch
 from taktline.model.step import Outcome, Step
+from taktline.model.units import difference, has_offset
 from taktline.steps.windows import names
 from taktline.steps.windows.lists import nulls
 from taktline.steps.windows.statistics import known, summarise
 
 _WITHOUT_UNIT = ("count", "crest", "variation")
 _DIFFERENCES = ("range", "std")
-_AS_DIFFERENCE = {
-    **dict.fromkeys(("degC", "°C", "celsius", "degree_Celsius"), "delta_degC"),
-    **dict.fromkeys(("degF", "°F", "fahrenheit", "degree_Fahrenheit"), "delta_degF"),
-}
 """A spread of temperatures must not be given the offset of their scale when it is converted."""
+_FROM_ZERO = ("sum", "rms")
+"""Of degC or degF, these are in no unit: no factor and offset would convert them."""
 
 
 def _all_known(statistics: tuple[str, ...]) -> tuple[str, ...]:
@@ -119,8 +118,10 @@ class Stats(Step):
 
     def _describe(self, name: str, source: Field, statistic: str) -> Field:
         unit = None if statistic in _WITHOUT_UNIT else source.unit
+        if unit and statistic in _FROM_ZERO and has_offset(unit):
+            unit = None
         return Field(
-            unit=_AS_DIFFERENCE.get(unit, unit) if unit and statistic in _DIFFERENCES else unit,
+            unit=difference(unit) if unit and statistic in _DIFFERENCES else unit,
             concept=source.concept,
             description=f"{statistic} of {source.description or name}",
             lineage=(*source.lineage, self.name),

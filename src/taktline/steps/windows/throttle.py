@@ -14,6 +14,7 @@ from taktline.model.options import Settings
 from taktline.model.paths import members
 from taktline.model.step import Outcome, Step
 from taktline.model.time import SECOND, Interval
+from taktline.model.units import has_offset
 from taktline.steps.windows.clocks import instants
 from taktline.steps.windows.cutter import Cutter
 from taktline.steps.windows.every import MAX_SAMPLES, Every
@@ -63,7 +64,10 @@ class Throttle(Step):
         for name, field in shape.fields.items():
             if name not in shape.key:
                 rate = field.rate and min(field.rate, Fraction(SECOND, every))
-                fields[name] = replace(field, rate=rate, lineage=(*field.lineage, self.name))
+                lineage = (*field.lineage, self.name)
+                unitless = self.options.keep == "sum" and has_offset(field.unit or "")
+                unit = None if unitless else field.unit
+                fields[name] = replace(field, unit=unit, rate=rate, lineage=lineage)
         return replace(shape, fields=fields, ordered=True, windows=shape.windows and self._picks)
 
     def process(self, batch: Batch, others: Mapping[str, Batch]) -> Outcome:
