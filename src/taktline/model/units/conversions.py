@@ -71,8 +71,8 @@ def conversion(source: str, target: str) -> Conversion:
     if size(old).dimension != size(new).dimension:
         hint = hint if hint == _HINTS["level"] else ""
         hint = "Temperatures are degC and degF." if {source, target} & {"C", "F"} else hint
-    elif not hint:
-        hint = f"Only one of them is a measure of {differing[0].partition(' of ')[0]}."
+    elif not hint and not differing[0].startswith("ratio"):
+        hint = f"Only one of them is a measure of {differing[0]}."
     raise PipelineError(
         f'"{source}" ({name(old)}) cannot become "{target}" ({name(new)}), as they measure '
         f'different things. {hint + " " if hint else ""}See: taktline units "{spell(old)}"'
