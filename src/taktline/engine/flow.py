@@ -101,7 +101,7 @@ class Flow:
         return {stage.identity: stage.snapshot() for stage in changed}
 
     def restore(self, states: Mapping[str, State]) -> list[str]:
-        """Give stages their state, and return the keys that none has. Orphaned rows are rejected."""
+        """Give stages their state; return the keys that none has. Orphaned rows are rejected."""
         spare = dict(states)
         bare = [stage for stage in self.stages if stage.identity not in spare]
         for stage in self.stages:
