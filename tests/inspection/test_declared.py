@@ -31,6 +31,14 @@ def test_a_unit_row_reaches_the_lake(shop):
     assert "degF" in log.read_text()
 
 
+def test_the_unit_of_the_time_field_is_not_missed_afterwards(shop, caplog):
+    shop.write("in/a.csv", "Timestamp [ms],n\n1772438400000,1\n")
+    pipeline(shop)
+    shop.run()
+    assert shop.column("p.s") == [1]
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
+
+
 def test_what_the_pipeline_says_wins(shop):
     export(shop, "a", "degF")
     pipeline(shop, "fields: {t: {unit: K}}, steps: [convert: {t: degC}]")

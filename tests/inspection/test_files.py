@@ -138,6 +138,7 @@ def test_a_number_that_can_be_read_two_ways_is_a_question(shop):
         ("cycle_time", ["7.1", "7.2", "7.3"], datetime(1970, 1, 1, 0, 0, 1), True),
         ("force", ["5", "6", "7"], datetime(1970, 1, 1, 0, 0, 1), True),
         ("ts", ["1772438400000", "1772438400250"], datetime(2026, 3, 2, 8, 0, 0, 250_000), False),
+        ("a", ["1772438400", "1772438460"], datetime(2026, 3, 2, 8, 1), False),
         ("time", ["46083.33333333", "46083.375"], datetime(2026, 3, 2, 9), False),
         ("time", ["20260302080000", "20260302080010"], datetime(2026, 3, 2, 8, 0, 10), False),
         (
@@ -153,6 +154,12 @@ def test_every_kind_of_clock_gives_a_pipeline_that_runs(shop, header, cells, sec
     assert ("WARNING" in taktline.inspect(path).yaml) == warns
     rows = stored(shop, path)
     assert (rows.height, rows["time"][1]) == (len(cells), second.replace(tzinfo=UTC))
+
+
+def test_a_curve_with_one_stamp_is_timed_from_that_stamp_on(shop):
+    rows = (f"02.03.2026 08:00,{n * 250},{n}" for n in range(4))
+    times = stored(shop, shop.write("in.csv", "date,time_ms,n\n" + lines(rows)))["time"]
+    assert times.to_list() == [START + timedelta(seconds=n / 4) for n in range(4)]
 
 
 def test_a_clock_that_restarts_is_told_with_what_to_add(shop):

@@ -11,9 +11,9 @@ STEPS = [{"window": {"every": "1s"}}, {"stats": {"current": ["rms"]}}]
 
 def test_the_package_exports_these_names():
     assert dir(taktline) == [
-        *["Batch", "InputError", "Lake", "Outcome", "Pipeline", "PipelineError", "QueryError"],
-        *["Settings", "Shape", "StateError", "Step", "Summary", "TaktlineError", "Unavailable"],
-        *["apply", "load", "open_lake", "register", "rejects", "step"],
+        *["Batch", "InputError", "Inspection", "Lake", "Outcome", "Pipeline", "PipelineError"],
+        *["QueryError", "Settings", "Shape", "StateError", "Step", "Summary", "TaktlineError"],
+        *["Unavailable", "apply", "inspect", "load", "open_lake", "register", "rejects", "step"],
     ]
     assert all(getattr(taktline, name).__doc__ for name in dir(taktline))
 

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from taktline.inspection.findings import Clock, texts
-from taktline.model.batch import TIME
+from taktline.model.batch import RECORD, TIME
 from taktline.model.errors import PipelineError
-from taktline.model.stamps import TimeOptions, guess, spellings
+from taktline.model.stamps import StampReader, TimeOptions, guess, spellings
 from taktline.model.stamps.text import read_text
 from taktline.model.stamps.values import TICKS, Readings, read_numbers
 from taktline.model.time import HOUR
@@ -28,28 +28,33 @@ _DOTS = {".": "day first"}
 Fields = Mapping[str, pl.Series]
 
 
-def choose(fields: Fields, units: Mapping[str, str], live: bool) -> Clock:
-    """Stamps if there are any; else a clock that counts from its start; else a stand-in."""
+def choose(fields: Fields, units: Mapping[str, str], live: bool, whole: bool) -> Clock:
+    """Stamps if there are any; else a clock that counts from its start; else a stand-in.
+
+    `whole` says that the fields hold all rows of a single file.
+    """
     flat = pl.DataFrame([values.alias(name) for name, values in fields.items()])
     kinds = guess.fields_by_kind(flat, TimeOptions())
     stamps, dates, clocks, numbers = (
         kinds.get(kind, []) for kind in ("stamp", "date", "clock", "number")
     )
     choices = [[name] for name in stamps] + [[date, clock] for date in dates for clock in clocks]
-    choices = choices or [[name] for name in dates]
+    first = list(fields)[:1]
+    choices = choices or [[name] for name in dates or first if dates or _is_epoch(fields[name])]
     spelt = [", ".join(names) for names in choices]
-    usable = [names for names in choices if all(_covers(fields[name]) for name in names)]
-    if usable:
+    counters = numbers + [name for name in first if units.get(name) in TICKS]
+    counters += [name for name, values in fields.items() if values.dtype == pl.Duration]
+    tried = (_of_numbers(n, fields[n], units.get(n)) for n in counters if _covers(fields[n]))
+    counting = (clock for clock in tried if clock and not (live and clock.kind == "relative"))
+    if usable := [names for names in choices if all(_covers(fields[name]) for name in names)]:
         best = min(usable, key=lambda names: _rank(names[0], fields[names[0]]))
         clock = _of_stamps(best, fields, [*stamps, *dates, *numbers])
         clock.others = [other for other in spelt if other != ", ".join(best)]
-        return clock
-    numbers += [name for name in list(fields)[:1] if units.get(name) in TICKS]
-    numbers += [name for name, values in fields.items() if values.dtype == pl.Duration]
-    for name in numbers:
-        found = _covers(fields[name]) and _of_numbers(name, fields[name], units.get(name))
-        if found and not (live and found.kind == "relative"):
-            return found
+        still = whole and all(fields[name].n_unique() == 1 for name in best)
+        finer = next(counting, None) if still and not clock.doubt else None
+        return _begun(finer, clock, flat) if finer else clock
+    if found := next(counting, None):
+        return found
     if live:
         return Clock(kind="arrival", spelling="the time of arrival", others=spelt)
     cause = "No field holds the time"
@@ -62,6 +67,32 @@ def choose(fields: Fields, units: Mapping[str, str], live: bool) -> Clock:
         'Under "time", set "start" and "rate" to those of the recording.'
     )
     return Clock({"start": EPOCH, "rate": "1Hz"}, "stand-in", "a stand-in", False, spelt, warning)
+
+
+def _begun(counter: Clock, stamp: Clock, rows: pl.DataFrame) -> Clock:
+    """A recording's own clock, which begins at the one stamp that all its rows share."""
+    if counter.kind != "relative":
+        return counter
+    first = rows[:1].hstack([pl.Series(RECORD, [1])])
+    timed = StampReader(TimeOptions(**stamp.options), ()).read(first, {}).frame
+    if timed.is_empty():
+        return counter
+    start = texts(timed[TIME])[0]
+    counter.options["start"] = start.removesuffix("+00:00") if stamp.local else start
+    counter.local, counter.others = stamp.local, stamp.others
+    counter.warning = (
+        f'All rows have the same "{stamp.fields[0]}", which is taken for the moment from which '
+        f'"{counter.fields[0]}" counts, in {counter.options["unit"]}. If not, change "time".'
+    )
+    return counter
+
+
+def _is_epoch(values: pl.Series) -> bool:
+    """Whether numbers go on like a clock and lie where its stamps do, whatever their name."""
+    if not values.dtype.is_numeric() or values.n_unique() < 2:
+        return False
+    readings = read_numbers(values, None)
+    return not readings.fault.any() and bool(abs(np.sign(np.diff(readings.times)).mean()) > 0.5)
 
 
 def _covers(values: pl.Series) -> bool:

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 
 from taktline.engine.intake.reading import Reading
 from taktline.inspection.sampling import first_chunks
-from taktline.model.batch import Field
+from taktline.model.batch import TIME, Field
 from taktline.model.errors import InputError, PipelineError, TaktlineError
-from taktline.model.format import HEAD, Decoded, Supply
+from taktline.model.format import GUESS_FROM, HEAD, Decoded, Supply
 from taktline.model.paths import all_names
 from taktline.model.source import FileStore, InputFile
+from taktline.model.stamps import TimeOptions
+from taktline.model.stamps.guess import evident_fields
 from taktline.model.units import known_unit, split_unit
 from taktline.spec.graph import Graph
 from taktline.spec.options import FieldOptions
@@ -91,14 +93,23 @@ class Declarations:
             start = Decoded()
             with suppress(InputError, PipelineError):
                 start = _start_of(file, Reading(self._graph, name, {}))
-            time = self._graph.streams[name].time
             names = {n: None for frame in start.frames for n in all_names(frame.schema)}
-            names = {n: None for n in names if not (time and n in time.field)}
             fields = {n: start.fields[n] for n in names if n in start.fields}
             for n, unit in units_of(names, start.fields).items():
                 fields[n] = replace(fields.get(n, Field()), unit=unit)
+            for n in _stamp_fields(start, self._graph.streams[name].time) if fields else ():
+                fields.pop(n, None)
             self._read[key] = fields, any(one.unit for one in start.fields.values())
         return self._read[key]
+
+
+def _stamp_fields(start: Decoded, time: TimeOptions | None) -> list[str]:
+    """The names that no longer stand for the file's fields once rows have their time."""
+    time = time or TimeOptions()
+    if not time.field and not time.rate:
+        with suppress(PipelineError):
+            return [TIME, *evident_fields(start.frames[0].head(GUESS_FROM), time)]
+    return [TIME, *time.field]
 
 
 def _start_of(file: InputFile, reading: Reading) -> Decoded:

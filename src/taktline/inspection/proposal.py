@@ -10,7 +10,7 @@ from taktline.inspection.sources import Variable
 from taktline.model.format import Format
 from taktline.spec.document import scalar
 
-_PLAIN = re.compile(r"[^\W\d][\w./-]*|\d+Hz|\d{4}-[\d-]+T[\d:]+Z")
+_PLAIN = re.compile(r"[^\W\d][\w./-]*|\d+Hz|\d{4}-[\d-]+T[\d:]+Z?")
 _REFERENCE = re.compile(r"\$\{[^{}]*\}")
 _WIDTH = 92
 
@@ -61,8 +61,8 @@ def _stream(read: Mapping[str, Any], table: Table) -> Iterator[str]:
         yield from _time(table.time)
     if table.key:
         yield f"key: {spelt(table.key)}  # tells apart the rows that have the same time"
-    elif keys := [key for key in table.likely_keys if key not in (table.tags or {}).values()]:
-        yield f"# key: {spelt(keys[0])}  # to keep order and windows apart by it"
+    elif table.likely_keys and not table.tags:
+        yield f"# key: {spelt(table.likely_keys[0])}  # to keep order and windows apart by it"
     if table.quality:
         yield f"quality: {spelt(table.quality)}"
     if units := [column for column in table.fields if column.unit]:

@@ -13,7 +13,7 @@ from taktline.model.time import INSTANT, SECOND
 _WORDS = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 _THINGS = {"id", "machine", "device", "sensor", "station", "line", "asset", "serial", "topic"}
 _TAGS = {"tag", "name", "variable", "var", "signal", "parameter", "metric", "item", "channel"}
-_VALUES = {"value", "val", "wert", "reading", "text"}
+_VALUES = {"value", "val", "wert", "reading"}
 _JUDGED = 100
 """So many fields are tried as keys."""
 

@@ -90,7 +90,8 @@ def _examine(table: Table, given: list[InputFile] | pl.DataFrame, address: str) 
         raise InputError(f"{address}: no rows could be read as {table.format}.{why}")
     fields = dict(leaves(sample.rows))
     units = units_of(fields, sample.fields)
-    clock = table.time = clocks.choose(fields, units, live=not isinstance(given, list))
+    live = not isinstance(given, list)
+    clock = table.time = clocks.choose(fields, units, live, sample.complete and len(given) == 1)
     table.warnings += [clock.warning] if clock.warning else []
     if clock.doubt:
         table.questions.append(clock.doubt)
