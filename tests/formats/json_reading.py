@@ -61,12 +61,12 @@ def read(data, kind="jsonl", cuts=(), verbatim=()):
     return result
 
 
-def receive(*batches, verbatim=()):
+def receive(*batches, kind="json", verbatim=()):
     """Read batches of messages, with a stop and restart between them."""
-    decoder, result = Format.build("json").decoder(verbatim), Result()
+    decoder, result = Format.build(kind).decoder(verbatim), Result()
     for batch in batches:
         result.add(decoder.decode_messages(pl.Series(batch, dtype=pl.Binary)))
-        decoder = resumed(decoder, "json", verbatim)
+        decoder = resumed(decoder, kind, verbatim)
     return result
 
 

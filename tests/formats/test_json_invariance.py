@@ -14,6 +14,7 @@ from taktline.formats.json import document as json_document
 from taktline.formats.json import rows as json_rows
 from taktline.formats.json import split as json_split
 from taktline.formats.json import syntax as json_syntax
+from taktline.formats.json import typed as json_typed
 
 SPELLINGS = [
     ["0", "-0", "17", "-3", str(2**53)],
@@ -80,7 +81,8 @@ def ways(*names):
 
 def small_limits(size):
     stack = ExitStack()
-    stack.enter_context(patch.object(json_decoder, "GUESS_FROM", 3))
+    for module in (json_decoder, json_typed):
+        stack.enter_context(patch.object(module, "GUESS_FROM", 3))
     for module in (json_decoder, json_document, json_rows, json_split, json_syntax):
         stack.enter_context(patch.object(module, "MAX_RECORD", size))
     stack.enter_context(patch.object(json_decoder, "KEPT_OF_OVERLONG", size // 2))

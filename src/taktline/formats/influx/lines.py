@@ -31,7 +31,7 @@ _FAULTS = {
     f"^{_HEAD} +{_FIELDS}(?: |$)": 'a field is malformed. Values are like 1.5, 2i, 3u, true or "a"',
     _POINT: "expected nothing but a whole number, the time, after the fields",
 }
-_YEARS = 946_684_800, 4_102_444_800
+_FIRST, _LAST = 946_684_800 * 10**9, 4_102_444_800 * 10**9  # the years 2000 and 2100
 
 
 def are_points(head: bytes) -> bool:
@@ -141,6 +141,6 @@ def _nanoseconds(stamp: pl.Expr, precision: str | None) -> pl.Expr:
         most = (2**63 - 1) // TICKS[precision]
         return pl.when(stamp.is_between(-most, most)).then(stamp) * TICKS[precision]
     return pl.coalesce(
-        pl.when(stamp.is_between(*(year * 10**9 // tick for year in _YEARS))).then(stamp) * tick
+        pl.when(stamp.is_between(_FIRST // tick, _LAST // tick)).then(stamp) * tick
         for tick in TICKS.values()
     )

@@ -43,16 +43,12 @@ class JsonDecoder(TypedDecoder):
 
     def decode_messages(self, payloads: pl.Series) -> Decoded:
         messages = [payload or b"" for payload in payloads.to_list()]
-        decoded, self._may_refuse = Decoded(raw=messages.__getitem__), False
+        decoded, self._live = Decoded(raw=messages.__getitem__), True
         if not messages:
             return decoded
-        objects = self._split_messages(messages)
-        while self._types is None and len(objects):
-            first = objects[: int(objects.numbers.searchsorted(objects.numbers[0], "right"))]
-            self._take(first, first, decoded)
-            objects = objects[len(first) :]
-        if len(objects):
-            self._take(objects, None, decoded)
+        if objects := self._split_messages(messages):
+            sample = objects[objects.numbers == objects.numbers[0]] if self._types is None else None
+            self._take(objects, sample, decoded)
         return decoded
 
     def _split_file(self, data: bytes, cursor: Cursor, last: bool) -> Split:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any, TypeAlias
 
-from taktline.formats.json.syntax import Unreadable, parse, spell
+from taktline.formats.json.syntax import Unreadable, parse_value, spell
 from taktline.model.errors import nearest
 
 Object: TypeAlias = dict[str, Any]
@@ -91,9 +91,7 @@ def open_embedded(value: Any, path: str | None) -> Any:
         value[step[0]] = open_embedded(value[step[0]], step[1])
     elif type(value) is str and path is None:
         with suppress(Unreadable):
-            first, *others = parse(b'{"":%b}' % value.encode())
-            if not others and len(first) == 1 and value.lstrip()[:1] != '"':
-                return first[""]
+            return parse_value(value)
     return value
 
 

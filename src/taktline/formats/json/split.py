@@ -128,7 +128,7 @@ def _taken_apart(spans: Spans, several: Mask | bool = False) -> Spans:
     """The spans with each array of objects, and each that holds `several`, cut into its objects."""
     text, parts, done = spans.text, [], 0
     arrays = text.codes.take(spans.starts, mode="clip") == _BRACKET
-    if not (wanted := arrays | several).any():
+    if not (wanted := (arrays | several) & (spans.sizes <= MAX_RECORD)).any():
         return spans
     tame = bytearray(text.data)  # without the records whose brackets would fill the memory
     for index in np.flatnonzero(spans.sizes > MAX_NESTED).tolist():

@@ -94,6 +94,15 @@ def parse(raw: bytes) -> list[dict[str, Any]]:
     return values
 
 
+def parse_value(text: str) -> Any:
+    """The one value of any kind that a text spells."""
+    text = text.strip(" \t\r\n")
+    value = parse(b'{"":%b}' % text.encode())[0][""]
+    if _scan(text)[1] < len(text):
+        raise Unreadable("more than one value")
+    return value
+
+
 def is_whole(start: bytes) -> bool | None:
     """Whether these whole lines begin with a valid value; None if further lines must tell."""
     text = start.decode("latin-1")

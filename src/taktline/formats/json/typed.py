@@ -29,8 +29,8 @@ class TypedDecoder(Decoder):
         self._typing = Typing(frozenset(verbatim))
         self._types: Members | None = None
         self._dumped: tuple[Members | None, object] = None, None
-        self._may_refuse = True
-        """Whether the input may be refused as a whole. Messages may not, as they come again."""
+        self._live = False
+        """Whether it reads messages, which are never refused as a whole: they would come again."""
 
     def snapshot(self) -> State:
         if self._types and self._dumped[0] is not self._types:
@@ -46,7 +46,7 @@ class TypedDecoder(Decoder):
         """Add the objects' rows to `decoded`. The `sample`, if any, gives the first types."""
         before = self._types or Members()
         types = before if sample is None else self._guess(sample)
-        reading = Reading(objects, types, self._typing, self._may_refuse)
+        reading = Reading(objects, types, self._typing, may_refuse=not self._live)
         decoded.frames += reading.frames
         for index, reason in reading.refusals:
             number = int(objects.numbers[index])
@@ -60,11 +60,13 @@ class TypedDecoder(Decoder):
         self._types = reading.types
 
     def _read_spelt(self, pieces: Iterable[Spans], sampled: int, decoded: Decoded) -> None:
-        """Read objects that stand for records. Those up to the number `sampled` give the types."""
+        """Read objects that stand for records. The types come from a file's records up to the
+        number `sampled`, or from the first message that has a row."""
         for objects in filter(len, pieces):
             sample = None
             if self._types is None:
-                sample = first_of(objects[objects.numbers <= sampled])
+                last = objects.numbers[0] if self._live else sampled
+                sample = first_of(objects[objects.numbers <= last])
             self._read(objects, sample, decoded)
         decoded.unread.sort(key=lambda unread: unread.record)
 

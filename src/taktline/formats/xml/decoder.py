@@ -48,7 +48,7 @@ class XmlDecoder(TypedDecoder):
 
     def decode_messages(self, payloads: pl.Series) -> Decoded:
         messages = [payload or b"" for payload in payloads.to_list()]
-        decoded, self._may_refuse = Decoded(raw=messages.__getitem__), False
+        decoded, self._live = Decoded(raw=messages.__getitem__), True
         held: list[tuple[int, Record]] = []
         for index, message in enumerate(messages):
             try:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
+from taktline.formats.json.records import MAX_GROWTH
 from taktline.formats.xml.parser import Parser
 from taktline.model.format import MAX_FIELDS, MAX_RECORD
 
@@ -66,7 +67,8 @@ class Elements(Parser):
         self._fields: dict[str, str] = {}
         self._repeats: dict[str, int] = {}
         self._depth = 0
-        self._unused: dict[str, None] = {}
+        self._unused: dict[str, str] = {}
+        self._size = 0
         self.records: list[Record] = []
         self.skipped: dict[str, None] = {}
 
@@ -112,6 +114,7 @@ class Elements(Parser):
             for key, value in outer.fields.items():
                 fields[self._free(key)] = value
                 self._unused.pop(key, None)
+                self._size += len(value)
         self.records.append(Record(fields, self.since(self.needed or 0)))
         self._depth, self.needed = 0, None
 
@@ -122,12 +125,11 @@ class Elements(Parser):
             name = f"{outer.name}.{element.name}"
             if len(outer.fields) < MAX_FIELDS and element.size < _MAX_ENCLOSING:
                 lost = name in self._unused or bool(element.fields)
-                outer.fields[name], self._unused[name] = text, None
-        for name in element.fields.keys() & self._unused.keys():
-            lost = True
-            del self._unused[name]
-        if lost and len(self.skipped) < _MAX_SKIPPED:
-            self.skipped[element.name] = None
+                outer.fields[name], self._unused[name] = text, element.name
+        unused = [self._unused.pop(name) for name in element.fields if name in self._unused]
+        for name in unused + [element.name] * lost:
+            if len(self.skipped) < _MAX_SKIPPED:
+                self.skipped[name] = None
 
     def _free(self, wanted: str) -> str:
         """A name that no other field of the record has."""
@@ -136,6 +138,12 @@ class Elements(Parser):
             self._repeats[wanted] += 1
             name = f"{wanted}_{self._repeats[wanted]}"
         self._repeats[name] = 1
+        self._size += len(name)
+        if self._size > MAX_RECORD and self._size > MAX_GROWTH * self.place:
+            self.refuse(
+                f"its rows exceed the limit of {MAX_GROWTH} times its size, as each repeats what "
+                'encloses it. Name larger elements in "records".'
+            )
         if len(self._repeats) > MAX_FIELDS:
             self.refuse(
                 f"a record has more than the limit of {MAX_FIELDS:,} fields. "

@@ -13,6 +13,7 @@ from taktline.model.format import MAX_DEPTH, MAX_FIELDS, MAX_RECORD
 
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]{0,80}?encoding\s*=\s*["']([\w.:-]+)""")
 _PLUMBING = re.compile(r"xmlns(?::.*)?|.+:(?:nil|schemaLocation|noNamespaceSchemaLocation)")
+_UNKNOWN = re.compile(rb"<[^<]*?&(?!#|(?:amp|lt|gt|quot|apos);)")
 _MAX_NAMES = 10 * MAX_FIELDS
 _MAX_TAG = 2**20
 
@@ -120,9 +121,6 @@ class Parser(ABC):
         Defaults for attributes are ignored, as they would multiply like entities."""
         self._foreign_rules = self._expat.specified_attributes = True
         return 1
-
-
-_UNKNOWN = re.compile(rb"[^<]*?&(?!#|(?:amp|lt|gt|quot|apos);)")
 
 
 @lru_cache(maxsize=1024)
