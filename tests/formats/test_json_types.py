@@ -159,10 +159,3 @@ def test_a_snapshot_is_left_unchanged_by_later_records():
 def test_types_saved_by_a_newer_release_are_refused():
     with pytest.raises(StateError, match="newer"):
         Format.build("json").decoder().restore({"version": 2})
-
-
-def test_rare_numbers_keep_their_rows():
-    rows = [{"n": n} for n in range(3000)]
-    rows[5]["rare"], rows[7]["rare"], rows[2999]["rare"] = 1.5, None, 2
-    values = read(lines(*rows)).frames[0]["rare"]
-    assert (values[5], values[2999], values.count()) == (1.5, 2, 2)

@@ -8,6 +8,8 @@ import polars as pl
 from taktline.model.format import Decoder, Format
 from taktline.model.options import Names, Settings
 
+_CELLS = 2**21  # written at a time, as each is a text on the way
+
 
 class Influx(Format):
     """InfluxDB's line protocol, as Telegraf sends it. Files that end in `.lp` are this.
@@ -64,6 +66,8 @@ class Influx(Format):
     def encode_messages(self, frame: pl.DataFrame) -> list[bytes]:
         from taktline.formats.influx.writing import lines_of
 
-        options = self.options
-        lines = lines_of(frame, options.measurement, options.tags, options.precision or "ns")
-        return lines.cast(pl.Binary).to_list()
+        options, lines = self.options, list[bytes]()
+        for part in frame.iter_slices(_CELLS // (frame.width + 1) + 1):
+            spelt = lines_of(part, options.measurement, options.tags, options.precision or "ns")
+            lines += spelt.cast(pl.Binary).to_list()
+        return lines

@@ -20,6 +20,8 @@ def lines_of(
     frame: pl.DataFrame, measurement: str | None, tags: Sequence[str], precision: str
 ) -> pl.Series:
     """One line for each row, without its end. Tags are sorted, as InfluxDB prefers."""
+    filled = [values for values in frame if values.null_count() < len(values)]
+    frame = pl.DataFrame(filled or [frame.to_series()])
     # By number, as Polars takes some names for patterns.
     columns = {name: pl.col(str(index)) for index, name in enumerate(frame.columns)}
     rows = pl.DataFrame({str(i): _simple(values.alias("")) for i, values in enumerate(frame)})

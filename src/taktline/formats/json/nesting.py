@@ -6,9 +6,6 @@ from typing import Any
 
 import polars as pl
 
-_SCATTERED = 200
-"""Scattering numbers costs about as much as listing eight times so many nulls."""
-
 
 def frame_of(rows: Sequence[dict[str, Any] | None], schema: Mapping[str, Any]) -> pl.DataFrame:
     """Rows whose values already suit the schema. What a row lacks is null."""
@@ -17,7 +14,10 @@ def frame_of(rows: Sequence[dict[str, Any] | None], schema: Mapping[str, Any]) -
         if row:
             for name, value in row.items():
                 values[name][index] = value
-    columns = {name: _spread(given, len(rows), schema[name]) for name, given in values.items()}
+    columns = {
+        name: _column(list(map(given.get, range(len(rows)))), schema[name])
+        for name, given in values.items()
+    }
     return filled_up(columns, schema, len(rows))
 
 
@@ -47,13 +47,6 @@ def as_lists(items: pl.Series, sizes: pl.Series) -> pl.Series:
     lists = whole.list.slice(counts.cum_sum() - counts, counts)
     dealt = pl.select(pl.when(pl.lit(sizes).is_not_null()).then(lists)).to_series()
     return dealt.cast(pl.List(items.dtype))  # On the way, times within objects became integers.
-
-
-def _spread(given: dict[int, Any], height: int, dtype: Any) -> pl.Series:
-    if (len(given) + _SCATTERED) * 8 < height and dtype in (pl.Int64, pl.Float64):
-        values = pl.Series(list(given.values()), dtype=dtype)
-        return values.clear(height).scatter(list(given), values)
-    return _column(list(map(given.get, range(height))), dtype)
 
 
 def _column(values: list[Any], dtype: Any) -> pl.Series:
