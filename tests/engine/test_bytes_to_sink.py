@@ -82,3 +82,19 @@ def test_without_a_time_option_messages_are_timed_by_arrival():
     rows = run_messages({}, [b'{"time": "noon"}', b'{"time": "one"}']).rows
     assert rows["time"].dt.epoch("s").to_list() == [0, 1]
     assert rows["time_field"].to_list() == ["noon", "one"]
+
+
+def test_a_placeholder_in_the_first_message_does_not_settle_a_type():
+    rows = run_messages({"steps": [{"filter": "v > 0"}]}, [b'{"v": "n/a"}', b'{"v": 2}']).rows
+    assert rows["v"].to_list() == [2]
+
+
+def test_a_declared_type_overrules_the_first_message():
+    stream = {"format": {"json": {"types": {"v": "decimal"}}}}
+    rows = run_messages(stream, [b'{"v": "ERR"}', b'{"v": 2}']).rows
+    assert rows.select("v", "v_text").rows() == [(None, "ERR"), (2, None)]
+
+
+def test_a_format_that_carries_time_needs_no_option_for_it():
+    rows = run_messages({"format": "influx"}, [b"m v=1 1772438400000000137", b"m v=2"]).rows
+    assert rows["time"].dt.epoch("ns").to_list() == [1772438400000000137, 10**9]

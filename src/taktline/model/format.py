@@ -118,6 +118,9 @@ class Format(Plugin, ABC):
     endings: ClassVar[tuple[str, ...]] = ()
     """Those of its files, in lower case and without the dot, besides its name."""
 
+    timed: ClassVar[bool] = False
+    """Whether its records have a place for their time, which it gives as the column `time`."""
+
     writes: ClassVar[bool] = True
     """Whether sinks can use it. If not, `encode` and `encode_messages` are never called."""
 

@@ -24,7 +24,8 @@ class FileSource(FileStore):
     Files are read in natural order: `part2` comes before `part10`. Those that end in `.gz` or
     `.zst` are decompressed. Folders and patterns leave out hidden files, and temporary ones such
     as `*.tmp`, `*.part` and `~$*`. A file is known by its content, so one that has grown is read
-    on from where it ended, and a renamed one is not read again. Pipes cannot be read.
+    on from where it ended, and a renamed one is not read again. Pipes cannot be read. A
+    compressed file that unpacks to over 64 MiB and over 500 times its size is refused.
 
     ```yaml
     read: {file: {path: "exports/**/*.csv.gz", follow: true}}

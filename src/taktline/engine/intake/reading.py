@@ -111,7 +111,10 @@ class Reading:
             for column in fields:
                 frame = _added(frame, column.gather(frame[RECORD]))
             if self._stream.time is None:
-                stamped = with_time(frame, messages[ARRIVAL].gather(frame[RECORD]).cast(INSTANT))
+                times = messages[ARRIVAL].gather(frame[RECORD]).cast(INSTANT)
+                if format.timed and TIME in frame:
+                    times, frame = frame[TIME].cast(INSTANT).fill_null(times), frame.drop(TIME)
+                stamped = with_time(frame, times)
                 self._say(self.name, stamped.notes)
                 self._push(stamped.frame, origin, flow, rejects)
                 continue

@@ -14,6 +14,10 @@ from taktline.model.format import Cursor, Decoded, Decoder, Format, Supply
 from taktline.model.source import InputFile
 
 CHUNK = 4 * 2**20
+FIRST_CHUNK = 2**18
+CELLS = 4_000_000
+"""Chunks shrink to about this many cells, as a few bytes of a sparse stream fill a wide row."""
+
 _SEAM = 4096
 
 
@@ -89,13 +93,13 @@ class Scan:
             self._hash(block)
         if self._hashed != self.position.offset:
             raise InputError("it changed while it was read. Run again")
-        data = read_up_to(handle, CHUNK)
+        data = read_up_to(handle, size := min(CHUNK, FIRST_CHUNK))
         if self.position.ragged and data and data[:1] not in b"\r\n":
             raise Torn
         if self.position.ended and not data:
             yield self._chunk(file, Decoded(), self.position, at_end=True)
             return
-        cursor, more = copy.deepcopy(self.position.cursor), len(data) == CHUNK
+        cursor, more = copy.deepcopy(self.position.cursor), len(data) == size
         while True:
             supply = Supply.MORE if more else Supply.END if finished else Supply.PAUSE
             decoded = self._decoder.decode(data, cursor, supply)
@@ -107,8 +111,10 @@ class Scan:
             if not more:
                 self.unfinished = bool(rest.strip())
                 return
-            fresh = read_up_to(handle, CHUNK)
-            data, more = rest + fresh, len(fresh) == CHUNK
+            cells = sum(frame.height * frame.width for frame in decoded.frames)
+            size = min(CHUNK, max(len(data) * CELLS // (cells + 1), FIRST_CHUNK // 4))
+            fresh = read_up_to(handle, size)
+            data, more = rest + fresh, len(fresh) == size
 
     def _whole(self, file: InputFile, handle: BinaryIO) -> Iterator[Chunk]:
         for block in blocks(handle, 2**63):

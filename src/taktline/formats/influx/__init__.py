@@ -32,6 +32,7 @@ class Influx(Format):
     """
 
     name = "influx"
+    timed = True
     endings = ("lp",)
 
     class Options(Settings):

@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Collection
 from json import detect_encoding
-from typing import Any, BinaryIO, ClassVar
+from typing import Any, BinaryIO, ClassVar, Literal
 
 import polars as pl
 
@@ -36,6 +36,7 @@ class JsonLines(Format):
     - Integers are exact up to 128 bits. They widen to decimals if none so far was beyond 2^53.
     - Any other value that does not fit, such as "n/a" among numbers or a list of mixed kinds, is
       kept as text in the column `<field>_text`. Text stays text: "007" never becomes 7.
+    - "n/a" and "NaN" in a field that has no type yet are null, and leave its type open.
     - `NaN` and `Infinity` are read as decimals, and written as `null`.
     - An empty object is null until its field has fields. Of a key that an object holds twice, the
       last value that is not null counts.
@@ -66,6 +67,9 @@ class JsonLines(Format):
         """Fields whose text is JSON, by their dotted path from the top of the document. They
         become nested fields; text that is not JSON is kept."""
 
+        types: dict[str, Literal["integer", "decimal", "text", "boolean"]] = {}  # noqa: RUF012
+        """The types of some fields, by their dotted path, where the first record misleads."""
+
     options: Options
 
     @classmethod
@@ -85,7 +89,7 @@ class JsonLines(Format):
 
         records, embedded = self.options.records, self.options.embedded
         unwrapping = Unwrapping(records, embedded) if records or embedded else None
-        return JsonDecoder(verbatim, self.position == "line", unwrapping)
+        return JsonDecoder(verbatim, self.position == "line", unwrapping, self.options.types)
 
     def encode(self, frame: pl.DataFrame) -> bytes:
         return _lines(frame)

@@ -1,6 +1,6 @@
 """The decoder of both JSON formats."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 
 import polars as pl
@@ -19,9 +19,13 @@ class JsonDecoder(TypedDecoder):
     """Reads files line by line or as documents, and messages of any JSON."""
 
     def __init__(
-        self, verbatim: Collection[str], by_line: bool, unwrapping: Unwrapping | None = None
+        self,
+        verbatim: Collection[str],
+        by_line: bool,
+        unwrapping: Unwrapping | None = None,
+        declared: Mapping[str, str] | None = None,
     ) -> None:
-        super().__init__(verbatim)
+        super().__init__(verbatim, declared)
         self._by_line, self._unwrapping = by_line, unwrapping
 
     def decode(self, data: bytes, cursor: Cursor, supply: Supply) -> Decoded:

@@ -1,6 +1,6 @@
 """The base of decoders whose records are JSON objects, or can be spelt as such."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -25,8 +25,10 @@ _VERSION = 1
 class TypedDecoder(Decoder):
     """Keeps a stream's types, and makes rows of objects."""
 
-    def __init__(self, verbatim: Collection[str]) -> None:
-        self._typing = Typing(frozenset(verbatim))
+    def __init__(
+        self, verbatim: Collection[str], declared: Mapping[str, str] | None = None
+    ) -> None:
+        self._typing = Typing(frozenset(verbatim), declared)
         self._types: Members | None = None
         self._dumped: tuple[Members | None, object] = None, None
         self._live = False

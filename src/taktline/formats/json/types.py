@@ -80,8 +80,11 @@ _DTYPES: dict[Type, pl.DataType] = {
     INT64: pl.Int64(),
     INT128: pl.Int128(),
 }
+_DECLARED = {"integer": INT, "decimal": FLOAT, "text": STAMP, "boolean": BOOL}
 _INTEGERS = (INT, INT64, INT128)
 _RESERVED = {RECORD, REASON, PAYLOAD, ORIGIN}
+_NO_READING = {"n/a", "#n/a", "nan"}
+"""Placeholders that say nothing of a field's type, so one that comes first must not settle it."""
 
 _SMALL = "0|-?(?:[1-9][0-9]{0,14}|[1-8][0-9]{15})"
 _UNQUOTED: dict[Type, str] = {
@@ -98,16 +101,22 @@ class Clash(Exception):
 
 
 class Typing:
-    """Turns parsed objects into rows. `seeds` are the types with which new fields start."""
+    """Turns parsed objects into rows. New fields start with the type that the user has `declared`
+    for their dotted path, or else with their type in `seeds`."""
 
-    def __init__(self, verbatim: Collection[str], seeds: Mapping[Path, Type] | None = None) -> None:
-        self._verbatim = verbatim
+    def __init__(
+        self,
+        verbatim: Collection[str],
+        declared: Mapping[str, str] | None = None,
+        seeds: Mapping[Path, Type] | None = None,
+    ) -> None:
+        self._verbatim, self._declared = verbatim, declared or {}
         self._seeds = seeds or {}
 
     def guess(self, records: list[dict[str, Any]]) -> Members:
         """The types for all these records. A field of mixed kinds takes its most varied one, so
         that neither a placeholder such as "n/a" nor a stray number decides."""
-        seeded, types = Typing(self._verbatim, dict(_seeds(records, ()))), Members()
+        seeded, types = Typing(self._verbatim, self._declared, dict(_seeds(records, ()))), Members()
         for record in records:
             with suppress(Unreadable):
                 types, _ = seeded.row(record, types)
@@ -173,6 +182,8 @@ class Typing:
         elif given is list:
             if isinstance(items := Items(NULL) if kind is NULL else kind, Items):
                 return self._list(value, items, (*path, None))
+        elif kind is NULL and given is str and value.lower() in _NO_READING:
+            return kind, None
         elif kind in (NULL, own := TEXT if given is str else BOOL):
             return own, value
         raise Clash
@@ -185,7 +196,9 @@ class Typing:
         return kind if inner is kind.inner else Items(inner), items
 
     def _first(self, path: Path) -> Type:
-        return STAMP if _dotted(path) in self._verbatim else self._seeds.get(path, NULL)
+        if (name := _dotted(path)) in self._verbatim:
+            return STAMP
+        return _DECLARED.get(self._declared.get(name, ""), self._seeds.get(path, NULL))
 
     def load(self, saved: Any, path: Path = ()) -> Any:
         """The types that `dump` described."""
@@ -271,7 +284,7 @@ def _seed(values: list[Any], path: Path) -> Iterator[tuple[Path, Type]]:
         BOOL: len(set(given[bool])),
         Members(): sum(map(bool, given[dict])),
         Items(NULL): sum(map(bool, given[list])),
-        TEXT: len(set(given[str])),
+        TEXT: len({text for text in given[str] if text.lower() not in _NO_READING}),
     }
     yield path, (chosen := max(variety, key=variety.__getitem__))
     if isinstance(chosen, Members):
