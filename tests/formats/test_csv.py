@@ -222,13 +222,32 @@ def test_a_late_number_settles_the_mark_and_a_point_is_then_no_decimal_mark():
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "latin-1", "cp1252"])
-def test_other_encodings_are_read_through_the_option_and_named_without_it(encoding):
+def test_other_encodings_are_read_with_and_without_the_option(encoding):
     data = "Größe,Maß\r\n1,süß\r\n2\r\n".encode(encoding)
     result = read(data, encoding=encoding)
     assert rows(result) == [{"Größe": 1, "Maß": "süß"}]
     assert result.unread[0][:2] == (3, "2".encode(encoding).removeprefix(b"\xff\xfe"))
-    with pytest.raises(InputError, match=r'line 1: .* "encoding"'):
-        read(data)
+    guessed = read_in_pieces(data, range(len(data)))
+    assert rows(guessed) == rows(result)
+    assert '"encoding"' in guessed.notes[0]
+
+
+def test_a_late_degree_sign_settles_the_encoding():
+    data = ("n,v\n" + "1,a\n" * 2000 + "2,°\n").encode("latin-1")
+    assert column(read_in_pieces(data, [6000, len(data) - 1]), "v")[-1] == "°"
+
+
+def test_a_survey_reads_only_the_start_and_its_options_read_the_file():
+    data = ("Oven\n\nts;temp\n;°C\n" + "10:00;1,5\n" * 50_000).encode("cp1252")
+    options = Format.build("csv").survey(file := io.BytesIO(data))["data"]
+    assert file.tell() < len(data)
+    result = read(data, **options)
+    assert (result.notes, result.fields["temp"].unit) == ([], "degC")
+    assert result.frames[0]["temp"].sum() == 75_000
+
+
+def test_a_missing_number_matches_with_a_decimal_comma():
+    assert column(read("n;v\n1;2,5\n2;-200,0\n", missing=[-200]), "v") == [2.5, None]
 
 
 @pytest.mark.parametrize(
@@ -359,7 +378,9 @@ def test_the_guess_waits_for_enough_rows_unless_the_input_pauses():
 def test_a_bad_line_is_unread_with_its_number_and_bytes_and_its_neighbours_go_on(
     bad, reason, before
 ):
-    result = read(b"ts,v,s\r\n" + b"10:00,1,a\r\n" * before + bad + b'\r\n10:03,4,"d"\r\n')
+    result = read(
+        b"ts,v,s\r\n" + b"10:00,1,a\r\n" * before + bad + b'\r\n10:03,4,"d"\r\n', encoding="utf-8"
+    )
     [unread] = result.unread
     assert unread[:2] == (before + 2, bad) and reason in unread.reason
     assert column(result, "v") == [1] * before + [4]
@@ -524,8 +545,8 @@ def test_any_bytes_give_rows_rejects_or_a_message(parts):
         ("debs2012/DEBS2012-small.txt", {"columns": ["ts", "index"]}, 17_000, "index", 2556001),
         ("exports/AirQualityUCI.csv", {}, 9357, "AH", 0.7578),
         ("exports/wincc_hmi_ir_test.csv", {}, 3957, "Time_ms", 45971000660.7986),
-        ("exports/ysi_handheld.csv", {"encoding": "utf-16"}, 1, "°C", 23.883),
-        ("exports/grimm_edm80_measure.dat", {"encoding": "latin-1"}, 1440, "PM2,5 [ug/m3]", 0.81),
+        ("exports/ysi_handheld.csv", {}, 1, "°C", 23.883),
+        ("exports/grimm_edm80_measure.dat", {}, 1440, "PM2,5 [ug/m3]", 0.81),
         ("exports/labview_short.lvm", {}, 10, "Response (Trigger)", 1.204792),
         ("lines/machine_shop.csv", {}, 4953, "Case ID", "Case1"),
     ],

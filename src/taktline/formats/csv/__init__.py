@@ -1,14 +1,16 @@
 """CSV and TSV, as machines, historians and spreadsheets save them."""
 
 from collections.abc import Collection
-from typing import BinaryIO, ClassVar
+from typing import Any, BinaryIO, ClassVar
 
 import polars as pl
 
 from taktline.formats.csv.decoder import CsvDecoder
+from taktline.formats.csv.dialect import guess_dialect
+from taktline.formats.csv.lines import guess_codec
 from taktline.formats.csv.options import CsvOptions
 from taktline.formats.csv.writing import CsvWriting
-from taktline.model.format import Decoder, Format
+from taktline.model.format import Decoder, Format, Supply
 
 
 class Csv(Format):
@@ -43,6 +45,7 @@ class Csv(Format):
 
     name = "csv"
     main = "separator"
+    endings: ClassVar[tuple[str, ...]] = ("txt", "dat", "lvm", "log", "asc")
     usual_separator: ClassVar[str] = ","
 
     class Options(CsvOptions):
@@ -52,6 +55,17 @@ class Csv(Format):
 
     def decoder(self, verbatim: Collection[str] = ()) -> Decoder:
         return CsvDecoder(self.options, verbatim)
+
+    def survey(self, file: BinaryIO) -> dict[str, dict[str, Any]]:
+        start, dialect, supply = b"", None, Supply.MORE
+        while dialect is None and supply is Supply.MORE:
+            start += (more := file.read(max(2**17, len(start))))
+            supply = Supply.MORE if more else Supply.END
+            dialect = guess_dialect(start, self.options, supply)
+        found = dict(dialect or {}, encoding=guess_codec(start, supply, True))
+        names = ("encoding", "separator", "decimal", "skip", "header", "unit_rows")
+        guessed = {name: found[name] for name in names if found.get(name) is not None}
+        return {"data": guessed | super().survey(file)["data"]}
 
     def opening(self, columns: list[str]) -> bytes:
         return self._writing().opening(columns)
@@ -78,4 +92,5 @@ class Tsv(Csv):
     """
 
     name = "tsv"
+    endings = ("tab",)
     usual_separator = "\t"

@@ -16,15 +16,16 @@ from taktline.formats.csv.columns import Columns, guess_kinds
 from taktline.formats.csv.dialect import Dialect, name_columns, sample
 from taktline.formats.csv.headings import drop_headings
 from taktline.formats.csv.layout import is_value
-from taktline.formats.csv.lines import Lines, as_utf8, codec_of
+from taktline.formats.csv.lines import Lines, as_utf8, codec_of, guess_codec
 from taktline.formats.csv.marks import ambiguous, votes
 from taktline.formats.csv.options import CsvOptions
 from taktline.formats.csv.records import TOO_LONG, Records, bare
 from taktline.formats.csv.scan import NUMERIC, Reader, Scan, scan
 from taktline.formats.csv.values import meanings, plainly
-from taktline.model.batch import State
+from taktline.model.batch import Field, State
 from taktline.model.errors import InputError, StateError, nearest
 from taktline.model.format import MAX_RECORD, Cursor, Decoded, Decoder, Supply, Unread
+from taktline.model.units import known_unit
 
 _VERSION = 1
 _WARY_CALLS = 15
@@ -74,9 +75,12 @@ class CsvDecoder(Decoder):
         self._marks, self._of_messages = dict(state["marks"]), state["messages"]
 
     def decode(self, data: bytes, cursor: Cursor, supply: Supply) -> Decoded:
-        if clean := self._decode_clean(data, cursor, supply):
+        shown = None
+        if not self._options.encoding and not cursor.get("shown"):
+            shown = guess_codec(data, supply, "dialect" not in cursor)
+        if not shown and (clean := self._decode_clean(data, cursor, supply)):
             return clean
-        codec = cursor.get("codec") or codec_of(self._options.encoding, data)
+        codec = shown or cursor.get("codec") or codec_of(self._options.encoding, data)
         lines = Lines(data, codec, supply, at_start="dialect" not in cursor)
         # The first line is the rest of an overlong one, which was counted when it began.
         first = int(cursor.get("overlong", False))
@@ -90,6 +94,10 @@ class CsvDecoder(Decoder):
                 result.consumed = len(data) if supply is Supply.END else 0
                 return result
             first = min(dialect["start"], len(lines))
+        if shown:
+            cursor["shown"] = True
+            if shown != "utf-8":
+                result.notes.append(f'The text is read as {shown} (option "encoding").')
         stop, dialect = self._read(reading, range(first, len(lines)), dialect)
         overlong = stop > len(lines) and supply is not Supply.END
         if stop == len(lines) and len(data) - lines.bounds[stop] > MAX_RECORD:
@@ -106,7 +114,7 @@ class CsvDecoder(Decoder):
     def decode_messages(self, payloads: pl.Series) -> Decoded:
         raw: list[bytes] = payloads.fill_null(b"").to_list()
         texts, data = raw, b"\n".join([*raw, b""])
-        if (encoding := self._options.encoding) != "utf-8" or codecs.BOM_UTF8 in data:
+        if (encoding := self._options.encoding or "utf-8") != "utf-8" or codecs.BOM_UTF8 in data:
             texts = [as_utf8(p, codec_of(encoding, p)).removeprefix(codecs.BOM_UTF8) for p in raw]
             data = b"\n".join([*texts, b""])
         lines = Lines(data, "utf-8", Supply.END, at_start=False)
@@ -184,6 +192,9 @@ class CsvDecoder(Decoder):
         if mark:
             self._marks[dialect["separator"]] = mark
         result.notes += dialect["notes"]
+        for name, text in dialect["units"].items():
+            if unit := known_unit(text):
+                result.fields[name] = Field(unit)
         for name in (name for name in options.types if first and name not in names):
             result.notes.append(f'"types" names no column: "{name}". {nearest(name, names)}')
         return dialect

@@ -9,7 +9,7 @@ import polars as pl
 
 from taktline.formats.csv.headings import drop_headings, first_table
 from taktline.formats.csv.layout import SEPARATORS, Row, Table, find_separator, is_one_column
-from taktline.formats.csv.lines import Lines, codec_of, wrong_bytes
+from taktline.formats.csv.lines import Lines, codec_of, guess_codec, wrong_bytes
 from taktline.formats.csv.marks import assumed_mark, mark_notes, numbers_among, shown_mark
 from taktline.formats.csv.options import CsvOptions, is_separator
 from taktline.formats.csv.quotes import Unclosed, split_record
@@ -61,7 +61,8 @@ def guess_dialect(
 
     None if it is empty, or if more of it is needed. Raises InputError where it is ambiguous.
     """
-    found = sample(Lines(start, codec_of(options.encoding, start), supply), options, verbatim, {})
+    codec = codec_of(options.encoding or guess_codec(start, supply, True), start)
+    found = sample(Lines(start, codec, supply), options, verbatim, {})
     return found[0] if found else None
 
 

@@ -1,6 +1,7 @@
 """The whole lines in some bytes, as they were saved and as UTF-8."""
 
 import codecs
+import re
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,35 @@ _KEPT_OF_LONG_LINE = 2**16
 codecs.register_error("taktline.spoil", lambda error: ("\udcff", getattr(error, "end", 0)))
 
 
-def codec_of(encoding: str, start: bytes) -> str:
+def codec_of(encoding: str | None, start: bytes) -> str:
     """The encoding with its byte order, which only the start of an input tells."""
     if encoding != "utf-16":
-        return encoding
+        return encoding or "utf-8"
     return "utf-16-be" if start.startswith(codecs.BOM_UTF16_BE) else "utf-16-le"
+
+
+def guess_codec(data: bytes, supply: Supply, at_start: bool) -> str | None:
+    """The encoding that the first whole line beyond ASCII shows; None until there is one."""
+    start = data[:64] if at_start else b""
+    if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) or (
+        start[:2].count(0) == 1 and len(start) < 3 * start.count(0)
+    ):
+        sample, candidates = start[: len(start) // 2 * 2], ["utf_16", "utf_16_le", "utf_16_be"]
+    elif data.isascii():
+        return None
+    else:
+        first = int((np.frombuffer(data, np.uint8) > 127).argmax())
+        sample, *rest = re.split(rb"[\r\n]", data[first : first + MAX_RECORD], maxsplit=1)
+        if not rest and supply is not Supply.END:
+            return None
+        if as_utf8(sample, "utf-8-sig") == sample.removeprefix(codecs.BOM_UTF8):
+            return "utf-8"
+        candidates = ["cp1252"]
+    from charset_normalizer import from_bytes
+
+    # A lone degree sign counts as chaos, so no amount of that may rule a candidate out.
+    best = from_bytes(sample, cp_isolation=candidates, threshold=100, enable_fallback=False).best()
+    return codec_of(codecs.lookup(best.encoding).name, data) if best else "utf-8"
 
 
 def as_utf8(data: bytes, codec: str) -> bytes:

@@ -32,8 +32,8 @@ class CsvOptions(Settings):
     quote: Literal['"', ""] = '"'
     """Set it to "" to read quotes as ordinary characters."""
 
-    encoding: str = "utf-8"
-    """The file's encoding, such as utf-16, latin-1 or cp1252."""
+    encoding: str | None = None
+    """The file's encoding, such as utf-16, latin-1 or cp1252. UTF-8 is written by default."""
 
     skip: int | None = Field(None, ge=0, le=100_000)
     """The number of lines above the header, or above the first row if there is no header."""
@@ -70,7 +70,9 @@ class CsvOptions(Settings):
 
     @field_validator("encoding")
     @classmethod
-    def _known_encoding(cls, encoding: str) -> str:
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        if encoding is None:
+            return None
         try:
             name = codecs.lookup(encoding).name.removesuffix("-sig")
             if name.startswith("utf-16") or "\r\n+\\".encode(name) == b"\r\n+\\":

@@ -46,7 +46,7 @@ class CsvWriting:
 
     def widen(self, old: BinaryIO, new: BinaryIO, columns: list[str], rows: int) -> None:
         """Copy rows under the header for `columns`, leaving the cells' bytes as they are."""
-        text = io.TextIOWrapper(old, self._options.encoding, newline="\n")
+        text = io.TextIOWrapper(old, self._options.encoding or "utf-8", newline="\n")
         try:
             records = _records(text)
             had, wanted = self._cells(next(records, "")), self._names(columns)
