@@ -38,6 +38,12 @@ def plant():
             "speed": tick % 7,
             "counter": tick,
             "status": "run" if tick % 5 else "off",
+            "level": f"{tick},5" if tick % 9 else "n/a",
+            "started": f"02/03/2026 08:{tick:02}",
+            "operator": f"op{tick % 4}",
+            "part": f"L{lag + 1}-{tick:04}" if tick % 9 else "scrap",
+            "samples": [tick / 2] * (tick % 3),
+            "track": [float(tick)] * (tick % 6),
         }
         for tick in ticks
         for lag, machine in enumerate(["b1", "b2"])

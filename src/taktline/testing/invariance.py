@@ -27,7 +27,7 @@ def assert_batch_invariant(
     scope: Scope | None = None,
     examples: int = 25,
 ) -> None:
-    """Assert that each key's rows, the rejects and the counts equal those of an uncut run.
+    """Assert that each key's rows, rejects, nulled values and counts equal those of an uncut run.
 
     Hypothesis draws the cuts of each stream, empty batches, progress given or withheld, restarts
     from a snapshot, and the input if `frames` is a strategy. The search is the same every time.
@@ -77,6 +77,7 @@ def _assert_same(uncut: StepRun, cut: StepRun, key: Sequence[str]) -> None:
     for left, right in (
         (_by_key(uncut.frame, out), _by_key(cut.frame, out)),
         (_by_key(uncut.rejected, key, TIME), _by_key(cut.rejected, key, TIME)),
+        (_by_key(uncut.nulled, key, TIME), _by_key(cut.nulled, key, TIME)),
     ):
         assert_frame_equal(left, right, check_exact=True, check_column_order=False)
     assert uncut.filtered == cut.filtered, f"{cut.filtered} rows filtered, not {uncut.filtered}"

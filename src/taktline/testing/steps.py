@@ -30,6 +30,8 @@ class StepRun:
     filtered: int = 0
     rejected: pl.DataFrame = field(default_factory=no_rows)
     steps: list[Step] = field(default_factory=list)
+    nulled: pl.DataFrame = field(default_factory=no_rows)
+    """An input row, with its reason, for each value that could not be converted."""
 
     @property
     def frame(self) -> pl.DataFrame:
@@ -122,6 +124,9 @@ def _drive(
             assert REASON in outcome.rejected.columns, f"{step.name} rejected rows with no reason"
             owed -= outcome.rejected.height
             run.rejected = concat([run.rejected, _visible(outcome.rejected)])
+        if outcome.nulled is not None and outcome.nulled.height:
+            assert REASON in outcome.nulled.columns, f"{step.name} nulled values with no reason"
+            run.nulled = concat([run.nulled, _visible(outcome.nulled)])
         assert owed == step.held, (
             f"{step.name} says that it holds {step.held} rows, "
             f"but {owed} are neither used, filtered nor rejected"

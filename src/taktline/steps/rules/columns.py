@@ -58,6 +58,19 @@ class Columns:
         else:
             self.named[name] = values.alias(name)
 
+    def strays(self, name: str | None, values: pl.Series) -> pl.Series | None:
+        """Take the text that stands in for a field's nulls out of its sibling column, if any."""
+        route = self.find(name) if name else None
+        if not route or (text := self.get(route)).dtype != pl.String:
+            return None
+        absent = values.is_null()
+        own, strays = text.set(absent, None), text.set(~absent, None)
+        if own.null_count() == len(own):
+            self.take(route)
+        else:
+            self.put(route, own)
+        return None if strays.null_count() == len(strays) else strays
+
     def place(self, name: str) -> Route:
         """Where a field of this name is, or would be put: each dot leads into an object."""
         if route := self.find(name):

@@ -1,13 +1,13 @@
 """Rules that rename, remove and add fields."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 from typing import Annotated
 
 import polars as pl
 import pydantic
-from pydantic import AfterValidator, PlainValidator, WithJsonSchema
+from pydantic import PlainValidator, WithJsonSchema
 
 from taktline.model.batch import RECORD, TIME, Field, Shape
 from taktline.model.errors import PipelineError
@@ -16,22 +16,70 @@ from taktline.model.expressions.operators import kind, plain
 from taktline.model.options import Names, Settings
 from taktline.model.schema import sibling, widen
 from taktline.steps.rules.columns import Columns
-from taktline.steps.rules.rule import Editable, PerField, Rule, editable, overlap
+from taktline.steps.rules.rule import (
+    Editable,
+    Editables,
+    PerField,
+    Rule,
+    outward,
+    overlap,
+    siblings,
+)
 
 
-def _siblings(names: Iterable[str], shape: Shape) -> dict[str, str]:
-    """Each name's text column, unless the user treats that as a field in its own right."""
-    named = dict.fromkeys(names)
-    own = {*named, *shape.fields, *shape.key}
-    return {name: sibling(name) for name in named if sibling(name) not in own}
+class Moving(Rule):
+    """A rule that gives fields other names or places, all at once."""
+
+    def moved(self, shape: Shape, moves: Mapping[str, str]) -> Shape:
+        """The shape once each old name has its new one."""
+        self._named = moves
+        texts = {text: sibling(moves[old]) for old, text in siblings(moves, shape).items()}
+        self._moves = moves | texts
+        key = tuple(map(self._renamed, shape.key))
+        self._rekeys = any(
+            overlap(new, after) and not overlap(old, before)
+            for old, new in moves.items()
+            for before, after in zip(shape.key, key, strict=True)
+        )
+        fields: dict[str, Field] = {}
+        for old, field in (dict.fromkeys(moves, Field()) | dict(shape.fields)).items():
+            new = self._renamed(old)
+            joined = fields.get(new, field)
+            if field.unit and joined.unit and field.unit != joined.unit:
+                raise PipelineError(
+                    f'"{new}" would mix values in {joined.unit} and {field.unit}. Convert first.'
+                )
+            field = joined if joined.unit or field == Field() else field
+            fields[new] = replace(field, lineage=(*field.lineage, *[self.name] * (new != old)))
+        return replace(shape, key=key, fields=fields, ordered=shape.ordered and not self._rekeys)
+
+    def _renamed(self, name: str) -> str:
+        moves = self._named
+        return next((moves[old] + name[len(old) :] for old in outward(name) if old in moves), name)
+
+    def edit(self, columns: Columns, failures: list[Failure]) -> None:
+        places = {name: index for index, name in enumerate(columns.named)}
+        routes = {
+            old: route
+            for old in self._moves
+            if (route := columns.find(old, self.wanted if old in self._named else None))
+        }
+        taken, vacated = {}, dict(places)
+        for old in sorted(routes, key=lambda old: -len(routes[old])):
+            if columns.find(old):  # an object is gone once its last field is taken
+                taken[old] = columns.take(routes[old])
+        for old in sorted(taken, key=lambda old: self._moves[old].count(".")):
+            new, values = self._moves[old], taken[old]
+            if route := columns.find(new):
+                values = join(old, values, new, columns.get(route), failures)
+            route = route or columns.place(new)
+            if route[0] not in columns.named:
+                places[route[0]] = vacated[routes[old][0]]
+            columns.put(route, values)
+        columns.named = dict(sorted(columns.named.items(), key=lambda item: places[item[0]]))
 
 
-def _outward(name: str) -> list[str]:
-    """A name, then those of the objects around it."""
-    return [name, *(name[:index] for index in range(len(name) - 1, 0, -1) if name[index] == ".")]
-
-
-class Rename(Rule):
+class Rename(Moving):
     """Gives fields new names. A dotted path moves a field out of, or into, a nested object.
 
     All entries apply at once, so two fields can swap names. Unit, meaning and the role as key go
@@ -53,54 +101,10 @@ class Rename(Rule):
     options: Options
 
     def bind(self, shape: Shape, others: Mapping[str, Shape]) -> Shape:
-        moves = self.options.root
-        texts = {text: sibling(moves[old]) for old, text in _siblings(moves, shape).items()}
-        self._moves = moves | texts
-        key = tuple(map(self._renamed, shape.key))
-        self._rekeys = any(
-            overlap(new, after) and not overlap(old, before)
-            for old, new in moves.items()
-            for before, after in zip(shape.key, key, strict=True)
-        )
-        fields: dict[str, Field] = {}
-        for old, field in (dict.fromkeys(moves, Field()) | dict(shape.fields)).items():
-            new = self._renamed(old)
-            joined = fields.get(new, field)
-            if field.unit and joined.unit and field.unit != joined.unit:
-                raise PipelineError(
-                    f'"{new}" would mix values in {joined.unit} and {field.unit}. Convert first.'
-                )
-            field = joined if joined.unit or field == Field() else field
-            fields[new] = replace(field, lineage=(*field.lineage, *[self.name] * (new != old)))
-        return replace(shape, key=key, fields=fields, ordered=shape.ordered and not self._rekeys)
-
-    def _renamed(self, name: str) -> str:
-        moves = self.options.root
-        return next((moves[old] + name[len(old) :] for old in _outward(name) if old in moves), name)
-
-    def edit(self, columns: Columns, failures: list[Failure]) -> None:
-        places = {name: index for index, name in enumerate(columns.named)}
-        routes = {
-            old: route
-            for old in self._moves
-            if (route := columns.find(old, self.wanted if old in self.options.root else None))
-        }
-        taken, vacated = {}, dict(places)
-        for old in sorted(routes, key=lambda old: -len(routes[old])):
-            if columns.find(old):  # an object is gone once its last field is taken
-                taken[old] = columns.take(routes[old])
-        for old in sorted(taken, key=lambda old: self._moves[old].count(".")):
-            new, values = self._moves[old], taken[old]
-            if route := columns.find(new):
-                values = _join(old, values, new, columns.get(route), failures)
-            route = route or columns.place(new)
-            if route[0] not in columns.named:
-                places[route[0]] = vacated[routes[old][0]]
-            columns.put(route, values)
-        columns.named = dict(sorted(columns.named.items(), key=lambda item: places[item[0]]))
+        return self.moved(shape, self.options.root)
 
 
-def _join(
+def join(
     old: str, moved: pl.Series, new: str, there: pl.Series, failures: list[Failure]
 ) -> pl.Series:
     """Each row's one value of two fields. A row that would lose a value fails."""
@@ -120,10 +124,6 @@ def _join(
     return joined
 
 
-def _all_editable(names: Names) -> Names:
-    return tuple(map(editable, names))
-
-
 class Drop(Rule):
     """Removes fields, or parts of nested objects. A field that is not there is no mistake.
 
@@ -140,7 +140,7 @@ class Drop(Rule):
     tolerates_absence = True
 
     class Options(Settings):
-        fields: Annotated[Names, AfterValidator(_all_editable)] = pydantic.Field(min_length=1)
+        fields: Editables = pydantic.Field(min_length=1)
         """The fields to remove."""
 
     options: Options
@@ -148,13 +148,13 @@ class Drop(Rule):
     def bind(self, shape: Shape, others: Mapping[str, Shape]) -> Shape:
         dropped = set(self.options.fields)
         for part in shape.key:
-            if dropped.intersection(_outward(part)):
+            if dropped.intersection(outward(part)):
                 raise PipelineError(
                     f'"{part}" is the key, without which the rows of different keys would mix. '
                     "Keep it, or rename it out of the object first."
                 )
-        self._siblings = _siblings(self.options.fields, shape)
-        fields = {n: f for n, f in shape.fields.items() if dropped.isdisjoint(_outward(n))}
+        self._siblings = siblings(self.options.fields, shape)
+        fields = {n: f for n, f in shape.fields.items() if dropped.isdisjoint(outward(n))}
         return replace(shape, fields=fields)
 
     def edit(self, columns: Columns, failures: list[Failure]) -> None:
@@ -162,16 +162,7 @@ class Drop(Rule):
         for name, route in routes.items():
             if not route or not columns.find(name):
                 continue
-            values = columns.take(route)
-            if name in self._siblings and (beside := columns.find(self._siblings[name])):
-                text = columns.get(beside)
-                if text.dtype != pl.String:
-                    continue
-                own = text.set(values.is_null(), None)
-                if own.null_count() == len(own):
-                    columns.take(beside)
-                else:
-                    columns.put(beside, own)
+            columns.strays(self._siblings.get(name), columns.take(route))
 
 
 class Select(Rule):
@@ -197,14 +188,14 @@ class Select(Rule):
     def bind(self, shape: Shape, others: Mapping[str, Shape]) -> Shape:
         named = set(self.options.fields)
         names = [TIME, *(part for part in shape.key if part not in named), *self.options.fields]
-        texts = _siblings(names, shape)
+        texts = siblings(names, shape)
         del texts[TIME]
         self._kept = {name: name in named for name in (*names, *texts.values(), RECORD)}
-        around = {outer for name in names for outer in _outward(name)}
+        around = {outer for name in names for outer in outward(name)}
         fields = {
             name: field
             for name, field in shape.fields.items()
-            if name in around or any(outer in self._kept for outer in _outward(name))
+            if name in around or any(outer in self._kept for outer in outward(name))
         }
         return replace(shape, fields=fields)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Generic, TypeVar
 
+import numpy as np
 import polars as pl
 import pydantic
 from pydantic import AfterValidator, ConfigDict, RootModel
@@ -12,6 +13,9 @@ from pydantic import AfterValidator, ConfigDict, RootModel
 from taktline.model.batch import REASON, RECORD, TIME, Batch, Field, Shape, no_rows
 from taktline.model.errors import PipelineError
 from taktline.model.expressions.evaluation import Failure
+from taktline.model.keys import Ints
+from taktline.model.options import Names
+from taktline.model.schema import sibling
 from taktline.model.step import Outcome, Step
 from taktline.steps.rules.columns import Columns
 
@@ -41,7 +45,32 @@ def editable(name: str) -> str:
     return name
 
 
+def _all_editable(names: Names) -> Names:
+    return tuple(map(editable, dict.fromkeys(names)))
+
+
 Editable = Annotated[str, AfterValidator(editable)]
+Editables = Annotated[Names, AfterValidator(_all_editable)]
+
+
+def siblings(names: Iterable[str], shape: Shape) -> dict[str, str]:
+    """Each name's text column, unless the user treats that as a field in its own right."""
+    named = dict.fromkeys(names)
+    own = {*named, *shape.fields, *shape.key}
+    return {name: sibling(name) for name in named if sibling(name) not in own}
+
+
+def outward(name: str) -> list[str]:
+    """A name, then those of the objects around it."""
+    return [name, *(name[:index] for index in range(len(name) - 1, 0, -1) if name[index] == ".")]
+
+
+def short_for(option: str, spelling: object = object) -> pydantic.BeforeValidator:
+    """Let a value that is no mapping stand for this one option."""
+    return pydantic.BeforeValidator(
+        lambda value: value if isinstance(value, Mapping) else {option: value},
+        json_schema_input_type=spelling,
+    )
 
 
 def checked_by(check: Callable[[Any], object]) -> AfterValidator:
@@ -68,6 +97,7 @@ class Rule(Step):
     """A step that edits the columns of each batch, and has no state."""
 
     _rekeys = False
+    _nulled: list[tuple[Ints, pl.Series]]
 
     @abstractmethod
     def edit(self, columns: Columns, failures: list[Failure]) -> pl.Series | None:
@@ -78,6 +108,7 @@ class Rule(Step):
         if not given.height:
             return Outcome(Batch(no_rows(), progress, batch.last))
         columns, failures = Columns(given.get_columns(), given.height), list[Failure]()
+        self._nulled = []
         keep, rejected = self.edit(columns, failures), None
         if failures:
             reasons = pl.Series(REASON, dtype=pl.String).clear(given.height)
@@ -88,7 +119,12 @@ class Rule(Step):
             keep = sound if keep is None else keep & sound
         frame = columns.frame() if keep is None else kept(columns.frame(), keep)
         filtered = given.height - frame.height - (0 if rejected is None else rejected.height)
-        return Outcome(Batch(frame, progress, batch.last), filtered=filtered, rejected=rejected)
+        made = Batch(frame, progress, batch.last)
+        return Outcome(made, None, filtered, rejected, explained(given, self._nulled))
+
+    def record(self, name: str, rows: Ints, texts: pl.Series, why: str | pl.Series) -> None:
+        """Note that these values of a field became null, in rows that go on."""
+        self._nulled.append((rows, quoted(name, texts, why)))
 
     def read(self, columns: Columns, name: str) -> pl.Series | None:
         """The values of a field that the user named, or None while it is absent."""
@@ -101,6 +137,27 @@ class Rule(Step):
         fields = {other: known for other, known in shape.fields.items() if not within(other, name)}
         fields[name] = replace(field, lineage=(*lineage, self.name))
         return replace(shape, fields=fields, ordered=shape.ordered and not self._rekeys)
+
+
+def quoted(name: str, texts: pl.Series, why: str | pl.Series) -> pl.Series:
+    """Reasons that name a field, its value and what is wrong with that."""
+    return f'{name}: "' + texts.alias("").fill_null("").str.slice(0, 1000) + '" ' + why + "."
+
+
+def explained(given: pl.DataFrame, found: list[tuple[Ints, pl.Series]]) -> pl.DataFrame | None:
+    """A row of the input for each reason, in the input's order."""
+    if not found:
+        return None
+    rows = np.concatenate([rows for rows, _ in found])
+    reasons = pl.concat([reasons.alias(REASON) for _, reasons in found])
+    order = rows.argsort(kind="stable")
+    return taken(given, rows[order]).hstack([reasons.gather(order)])
+
+
+def taken(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+    """The rows with these numbers."""
+    chosen = pl.Series(rows.astype(np.uint32))
+    return pl.DataFrame([column[chosen] for column in frame])
 
 
 def kept(frame: pl.DataFrame, keep: pl.Series) -> pl.DataFrame:
