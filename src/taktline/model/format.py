@@ -27,7 +27,6 @@ MAX_DEPTH = 32
 MAX_FIELDS = 10_000
 
 COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
-_OTHER_ENDINGS = {"ndjson": "jsonl", "pq": "parquet", "tab": "tsv", "txt": "csv", "dat": "csv"}
 
 Cursor: TypeAlias = dict[str, Any]
 """A decoder's place in one input, such as line number and header: JSON, empty at first."""
@@ -180,8 +179,6 @@ def format_of(path: PurePath, content: Callable[[], BinaryIO] | None = None) -> 
     if ending in (known := registry.installed("format")):
         return _built(ending, path)
     named = next((one for one in _formats() if ending in one.endings), None)
-    if not named and ending in _OTHER_ENDINGS:
-        named = registry.find("format", _OTHER_ENDINGS[ending], Scope())
     head = b""
     if content:
         with suppress(InputError, EOFError, OSError), content() as file:  # reading says why
