@@ -1,0 +1,187 @@
+"""Reads records by an Avro schema, and makes columns of them."""
+
+import io
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, count
+from typing import Any, TypeAlias
+
+import polars as pl
+
+from taktline.formats.json.nesting import as_lists, as_objects
+from taktline.formats.whole.decoder import limits
+from taktline.model.batch import Field
+from taktline.model.errors import InputError
+from taktline.model.units import known_unit
+
+Column: TypeAlias = Callable[[list[Any]], pl.Series]
+
+_PLAIN: dict[str, Any] = {
+    "null": pl.Null,
+    "boolean": pl.Boolean,
+    "int": pl.Int64,
+    "long": pl.Int64,
+    "float": pl.Float32,
+    "double": pl.Float64,
+    "bytes": pl.Binary,
+    "fixed": pl.Binary,
+    "string": pl.String,
+    "enum": pl.String,
+}
+_UNITS: dict[str, Any] = {"millis": "ms", "micros": "us", "nanos": "ns"}
+_TIMES = {
+    f"{local}timestamp-{word}": pl.Datetime(unit, None if local else "UTC")
+    for local in ("", "local-")
+    for word, unit in _UNITS.items()
+}
+
+
+class Records:
+    """fastavro gets a twin of the schema, with the same bytes but only records, arrays and plain
+    values. Its logical types would lose nanoseconds, and its unions would not tell their branch.
+    """
+
+    def __init__(self, schema: Any) -> None:
+        import fastavro
+
+        self._named: dict[str, Any] = {}
+        self._extent, self._names = limits(), count()
+        schema = fastavro.parse_schema(schema, self._named)
+        if not isinstance(schema, dict) or schema["type"] != "record":
+            schema = {"type": "record", "fields": [{"name": "value", "type": schema}]}
+        twin, self._column = self._walk(schema, 0)
+        self._read = fastavro.schemaless_reader
+        self._one = fastavro.parse_schema(twin)
+        self.fields = {
+            field["name"]: Field(known_unit(str(field.get("unit", ""))), None, field.get("doc"))
+            for field in schema["fields"]
+            if "unit" in field or "doc" in field
+        }
+
+    def read(self, data: bytes) -> Any:
+        """The record that is exactly these bytes."""
+        record = self._read(source := io.BytesIO(data), self._one)
+        if source.tell() != len(data):
+            raise ValueError("bytes follow the record")
+        return record
+
+    def read_block(self, data: bytes, rows: int, size: int) -> Iterator[tuple[list[Any], int]]:
+        """A block's records in lists of about `size` bytes, each with the bytes that it took."""
+        source, step = io.BytesIO(data), max(rows * size // max(len(data), 1), 1)
+        for first in range(0, rows, step):
+            start, reads = source.tell(), range(min(step, rows - first))
+            yield [self._read(source, self._one) for _ in reads], source.tell() - start
+        if source.tell() != len(data):
+            raise ValueError("a block has more bytes than records")
+
+    def frame(self, records: list[Any]) -> pl.DataFrame:
+        """Raises ValueError for a value that its column cannot hold."""
+        return self._column(records).struct.unnest()
+
+    def _walk(self, schema: Any, depth: int) -> tuple[Any, Column]:
+        """A type's twin, and what makes a column of its values."""
+        if isinstance(schema, list):
+            return self._union(schema, depth)
+        if isinstance(schema, str):
+            schema = self._named.get(schema, {"type": schema})
+        kind = schema["type"]
+        if kind in ("record", "error"):
+            return self._record({f["name"]: f["type"] for f in schema["fields"]}, depth)
+        if kind in ("array", "map"):
+            self._extent.add(depth + 1, 0)
+            if kind == "map":
+                items, column = self._record(
+                    {"key": "string", "value": schema["values"]}, depth + 1
+                )
+            else:
+                items, column = self._walk(schema["items"], depth + 1)
+            if _is_void(items):  # a few bytes could claim billions of them
+                raise InputError("its schema has an array of nothing. Remove that field.")
+            return {"type": "array", "items": items}, partial(_lists, column)
+        if kind not in _PLAIN:
+            return self._walk(kind, depth)
+        twin = {key: schema[key] for key in ("type", "symbols", "size") if key in schema}
+        if kind == "fixed" and twin["size"] < 0:
+            raise ValueError("a size is negative")
+        twin = twin | {"name": f"t{next(self._names)}"} if kind in ("enum", "fixed") else kind
+        return twin, partial(_values, schema)
+
+    def _record(self, types: dict[str, Any], depth: int) -> tuple[Any, Column]:
+        self._extent.add(depth + 1, max(len(types), 1))
+        walked = {name: self._walk(schema, depth + 1) for name, schema in types.items()}
+        fields = [{"name": name, "type": twin} for name, (twin, _) in walked.items()]
+        columns = {name: column for name, (_, column) in walked.items()}
+        twin = {"type": "record", "name": f"t{next(self._names)}", "fields": fields}
+        return twin, partial(_objects, columns)
+
+    def _union(self, branches: list[Any], depth: int) -> tuple[Any, Column]:
+        several = sum(_label(branch) != "null" for branch in branches) > 1
+        twins, columns = [], dict[str, Column]()
+        self._extent.add(depth + several, len(branches) * several)
+        for branch in branches:
+            twin: Any = (label := _label(branch))
+            if label != "null":
+                while label in columns:
+                    label += "_"
+                twin, columns[label] = self._walk(branch, depth + several)
+                if several:
+                    fields = [{"name": label, "type": twin}]
+                    twin = {"type": "record", "name": f"t{next(self._names)}", "fields": fields}
+            twins.append(twin)
+        only = next(iter(columns.values()), partial(_values, {"type": "null"}))
+        return twins, partial(_objects, columns) if several else only
+
+
+def _label(schema: Any) -> str:
+    name = schema.get("name", schema["type"]) if isinstance(schema, dict) else schema
+    return str(name).rpartition(".")[2]
+
+
+def _is_void(twin: Any) -> bool:
+    if isinstance(twin, dict) and twin["type"] == "record":
+        return all(_is_void(field["type"]) for field in twin["fields"])
+    return twin == "null" or (isinstance(twin, dict) and twin.get("size") == 0)
+
+
+def _objects(columns: dict[str, Column], values: list[Any]) -> pl.Series:
+    if not columns:
+        return pl.Series(dtype=pl.Null).clear(len(values))
+    given = [value or {} for value in values]
+    fields = {name: make([row.get(name) for row in given]) for name, make in columns.items()}
+    return as_objects(
+        pl.DataFrame(fields), pl.Series([v is None for v in values], dtype=pl.Boolean)
+    )
+
+
+def _lists(column: Column, values: list[Any]) -> pl.Series:
+    sizes = pl.Series([None if value is None else len(value) for value in values], dtype=pl.Int64)
+    return as_lists(column(list(chain.from_iterable(filter(None, values)))), sizes)
+
+
+def _values(schema: dict[str, Any], values: list[Any]) -> pl.Series:
+    kind, logical = schema["type"], schema.get("logicalType")
+    try:
+        if logical == "decimal" and kind in ("bytes", "fixed"):
+            scale = schema.get("scale", 0)
+            whole = [None if v is None else int.from_bytes(v, signed=True) for v in values]
+            if not scale:
+                return pl.Series(whole, dtype=pl.Int128)
+            texts = pl.Series(
+                [None if v is None else f"{v}e-{scale}" for v in whole], dtype=pl.String
+            )
+            return texts.cast(pl.Decimal(38, scale))
+        column = pl.Series(values, dtype=_PLAIN[kind])
+        if logical == "uuid" and kind == "fixed":
+            return column.bin.encode("hex").str.replace("(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
+        if kind not in ("int", "long"):
+            return column
+        if logical in ("time-millis", "time-micros"):
+            step = 10**6 if logical == "time-millis" else 10**3
+            return (column.cast(pl.Int128) * step).cast(pl.Int64).cast(pl.Time)
+        if logical in _TIMES or logical == "date":
+            column = column.cast(_TIMES.get(logical, pl.Date))
+            if column.dt.year().null_count() > column.null_count():
+                raise OverflowError
+        return column
+    except (pl.exceptions.PolarsError, OverflowError, TypeError, RuntimeError):
+        raise ValueError(f"a value is out of range for the type {logical or kind}.") from None
