@@ -1,13 +1,15 @@
-"""Each rule alone, on the example in its reference page."""
+"""Each rule alone, on the example in its reference page, and growing chains of rules."""
 
 import inspect
+import json
 import re
 import time
 
 import polars as pl
 from ruamel.yaml import YAML
 
-from benchmarks.measuring import report
+from benchmarks.events import count_lines, events_file
+from benchmarks.measuring import WORK, report, taktline
 from taktline.model import registry
 from taktline.model.batch import Batch, Shape
 from taktline.model.options import Scope
@@ -46,3 +48,23 @@ def alone():
             step.process(Batch(frame, last=True), {})
             rate = ROWS / (time.process_time() - began) / 1e6
             report(f"{name} alone", f"{rate:.1f}M events per CPU s", "2M", rate >= 2)
+
+
+CHAIN = [
+    {"flatten": "sensor"},
+    {"drop": "counter"},
+    {"convert": {"temp_f": {"from": "degF", "to": "degC"}}},
+    {"scale": {"pressure": 100}},
+    {"map": {"status": {"ok": 1}}},
+    {"strip": {"fields": "sensor_id", "prefix": "s"}},
+]
+
+
+def chains(count=2_000_000):
+    stream = {"read": {"file": str(events_file(count))}, "time": "ts"}
+    for length in range(1, len(CHAIN) + 1):
+        stream |= {"steps": CHAIN[:length], "write": [{"file": "out.jsonl"}]}
+        (path := WORK / "chain.yaml").write_text(json.dumps({"streams": {"events": stream}}))
+        usage = taktline(path).wait()
+        assert count_lines(WORK / "out.jsonl") == count
+        report(f"Chain of {length}", f"{usage}: {count / usage.wall / 1e6:.2f}M events/s")

@@ -33,7 +33,7 @@ def first_outside(values: NDArray[Any], low: NDArray[Any], high: NDArray[Any]) -
 
 def next_marked(marks: NDArray[np.bool_]) -> Ints:
     """For each row, the first later one that is marked, or else the length."""
-    return np.append(np.flatnonzero(marks), len(marks))[marks.cumsum()]
+    return np.asarray(np.append(np.flatnonzero(marks), len(marks))[marks.cumsum()])
 
 
 def visited(following: Ints) -> NDArray[np.bool_]:

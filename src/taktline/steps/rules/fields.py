@@ -34,7 +34,7 @@ class Moving(Rule):
         """The shape once each old name has its new one."""
         self._named = moves
         texts = {text: sibling(moves[old]) for old, text in siblings(moves, shape).items()}
-        self._moves = moves | texts
+        self._moves = {**moves, **texts}
         key = tuple(map(self._renamed, shape.key))
         self._rekeys = any(
             overlap(new, after) and not overlap(old, before)
