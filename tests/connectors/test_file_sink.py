@@ -221,7 +221,7 @@ def test_the_format_option_wins_over_the_ending(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "words"), [("out.log", "names no format"), ("out.parquet.gz", "compresses itself")]
+    ("name", "words"), [("out.xyz", "names no format"), ("out.parquet.gz", "compresses itself")]
 )
 def test_a_path_that_cannot_be_written_is_refused_when_checked(name, words):
     with pytest.raises(OptionError, match=words):

@@ -173,3 +173,15 @@ def test_a_row_on_which_a_step_fails_is_rejected_and_its_neighbours_go_on(shop):
         await_rows(shop, 5)
     assert shop.cells() == [0, 1, 2, 4, 5]
     assert shop.rejects()["raw"].to_list() == [event(3, n=3).encode()]
+
+
+def test_a_later_file_in_another_unit_is_not_mixed_in(shop):
+    shop.write("p.yaml", PIPELINE.replace("*.jsonl*", "*.csv"))
+    table = "ts,n\n,{}\n2026-03-02T08:00:00Z,{}\n2026-03-02T08:00:01Z,{}\n".format
+    shop.write("in/a.csv", table("degC", 1, 2))
+    with shop.running():
+        await_rows(shop, 2)
+        shop.write("in/b.csv", table("degF", 3, 4))
+        wait_until(lambda: shop.rejects().height == 2)
+    assert shop.cells() == [1, 2]
+    assert "is in degF here" in shop.rejects()["reason"][0]

@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 from taktline.model import registry
 from taktline.model.errors import PipelineError, nearest
 from taktline.model.options import Scope
+from taktline.model.quality.options import Flag, QualityOptions
 from taktline.model.stamps import TimeOptions
 from taktline.model.time import parse_duration, parse_size, spell_duration
 from taktline.spec.options import FieldOptions, PipelineOptions, StreamOptions
@@ -54,6 +55,8 @@ def manual() -> dict[str, str]:
         "Top level": PipelineOptions,
         "A stream": StreamOptions,
         "time": TimeOptions,
+        "quality": QualityOptions,
+        "A quality flag": Flag,
         "A field": FieldOptions,
     }
     tables = (f"## {title}\n\n{_options_table(model)}\n" for title, model in sections.items())

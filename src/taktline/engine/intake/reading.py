@@ -18,7 +18,7 @@ from taktline.model.batch import REASON, RECORD, TIME, State, no_rows
 from taktline.model.errors import PipelineError
 from taktline.model.format import Cursor, Decoded, Decoder, Format, format_of
 from taktline.model.quality import QualityReader
-from taktline.model.source import ORIGIN, PAYLOAD, InputFile, PushSource
+from taktline.model.source import ORIGIN, PAYLOAD, InputFile
 from taktline.model.stamps import StampReader, TimeOptions, with_time
 from taktline.model.time import INSTANT
 from taktline.spec.graph import Graph, digest
@@ -38,7 +38,7 @@ class Reading:
         self._stamps = StampReader(self._stream.time or TimeOptions(), self._stream.key or ())
         self._decoders: dict[str, tuple[Format, Decoder]] = {}
         self._said: set[str] = set()
-        self._schema = pl.Schema()
+        self._schema, self._takes_messages = pl.Schema(), False
         self._place = f"{graph.place(name, 'time')}: time"
         options = self._stream.model_dump(mode="json", include={"time", "key"}, warnings=False)
         self._stamps_key = f"stamps-{digest(options)}"
@@ -83,7 +83,12 @@ class Reading:
             chunk.decoded.raw, lambda n: f"{chunk.known.name}, {chunk.format.position} {n}"
         )
         rejects = self._unread(chunk.decoded, origin, name)
+        clash = self._states.get(key, {}).get("clash") or self._clash(chunk.decoded)
         for frame in chunk.decoded.frames:
+            if clash:
+                self._say(name, [f"{clash}. Its rows are rejected."], warn)
+                self._reject(frame.with_columns(pl.lit(clash).alias(REASON)), origin, rejects)
+                continue
             with placed(self._place):
                 forgiving = self._graph.live and self.has_rows  # then the fault is this file's
                 stamped = self._guessed if forgiving else self._stamped
@@ -93,12 +98,15 @@ class Reading:
                 frame = _added(frame, now.new_from_index(0, frame.height))
             self._push(frame, origin, flow, rejects)
         self._stamps.pass_over([])
-        self._change(key, {"position": asdict(chunk.position), self._stamps_key: cursor})
+        self._change(
+            key, {"position": asdict(chunk.position), self._stamps_key: cursor, "clash": clash}
+        )
         self._change(self._types_key(chunk.format), chunk.types)
         return rejects
 
     def take_messages(self, messages: pl.DataFrame, flow: Flow) -> list[Reject]:
         """Pass journalled messages, with their `ARRIVAL`, on to the flow."""
+        self._takes_messages = True
         format, decoder = self.decoder(None)
         decoded = decoder.decode_messages(messages[PAYLOAD])
         origin = Origin(messages[PAYLOAD].__getitem__, messages[ORIGIN].__getitem__)
@@ -148,6 +156,17 @@ class Reading:
         if self._states.get(key) != state:
             self._states[key] = self._changes[key] = state
 
+    def _clash(self, decoded: Decoded) -> str:
+        """Why a file's rows must not join the stream's: it declares another unit for a field."""
+        known = self._states.get("units", {})
+        units = {name: field.unit for name, field in decoded.fields.items() if field.unit}
+        for name, unit in units.items():
+            if known.get(name, unit) != unit:
+                return f'"{name}" is in {unit} here, but in {known[name]} in earlier files'
+        if units:
+            self._change("units", known | units)
+        return ""
+
     def _unread(self, decoded: Decoded, origin: Origin, subject: str) -> list[Reject]:
         self._say(subject, decoded.notes)
         self._stamps.pass_over([unread.record for unread in decoded.unread])
@@ -182,7 +201,7 @@ class Reading:
 
     def _screened(self, frame: pl.DataFrame, origin: Origin, found: list[Reject]) -> pl.DataFrame:
         with placed(self._quality_place):
-            screened = self.quality.read(frame, isinstance(self._stream.read, PushSource))
+            screened = self.quality.read(frame, self._takes_messages)
         self._say(self.name, screened.notes)
         if (gaps := screened.gaps) is not None:
             self.tally.filtered += gaps.height

@@ -55,8 +55,8 @@ def candidates(
         own = [by_letters[n] for n in (stem + "value", stem + "v", stem) if n in by_letters]
         if stem and own:
             found_for[name] = Candidate((own[0],), True, word)
-        elif stem and named is None:
-            continue
+        elif named is None and (stem or (name.lower() == "q" and not values)):
+            continue  # a lone Q is as likely reactive power or a flow
         elif (part.get("repeat") or f"{name}_2" in parts) and names[place - 1] in types:
             found_for[name] = Candidate((names[place - 1],), True, word)
         elif values or measured or named:
@@ -80,7 +80,11 @@ def judge(
     alone = len(candidate.of) == 1 and not any(t == pl.String for t in _others(sample))
     status = candidate.word in ("status", "code")
     if codes:
-        evident = candidate.paired or technical or candidate.word == "valid"
+        evident = (
+            candidate.paired
+            or (technical and candidate.word != "status")
+            or candidate.word == "valid"
+        )
         return (codes, False) if named or evident or (alone and not status) else (None, not status)
     if not seen <= {"0", "1", "true", "false", *"2" * (candidate.word == "valid")}:
         return None, False
