@@ -6,12 +6,10 @@ from functools import cache
 
 import polars as pl
 
+from taktline.model.booleans import FALSE, TRUE
 from taktline.model.schema import EXACT_IN_FLOAT
 
 PADDING = " \t\r\n\0\xa0\ufeff"
-
-TRUE = ["true", "yes", "on", "wahr", "ja", "vrai", "oui", "verdadero", "vero"]
-FALSE = ["false", "no", "off", "falsch", "nein", "faux", "non", "falso"]
 
 # "none" in small letters is more often a state, as of an alarm, than a missing value.
 MARKER = r"^(?:(?i:[+-]?nan|#?n/?a|n\.a\.|#nv|\(?null\)?|nil|<na>)|None|\\N|[-\u2013\u2014?,;]+)$"

@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
-from taktline.formats.csv.values import FALSE, TRUE, is_marker
+from taktline.formats.csv.values import is_marker
 from taktline.formats.xml.elements import ELEMENT, VALUE
+from taktline.model.booleans import FALSE, TRUE
 from taktline.model.format import MAX_FIELDS
 from taktline.model.schema import sibling
 

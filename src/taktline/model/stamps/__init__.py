@@ -87,7 +87,7 @@ class StampReader:
                 cursor["stamps"] = self._guess(frame, notes)
             routes = [_route(frame, name) for name in self._fields]
             stamps = self._stamps(frame, routes)
-            readings = self._parse(stamps, cursor["stamps"]["orders"])
+            readings = self.parse(stamps, cursor["stamps"]["orders"])
         if not self._options.zone:
             if self._start_is_local or (readings.local & (readings.fault == 0)).any():
                 notes.append(_AS_UTC)
@@ -158,7 +158,7 @@ class StampReader:
             settled = guess.settle_orders(stamps, self._orders)
             notes += [f'Dates with "{mark}" are read {order}.' for mark, order in settled.items()]
             self._orders = self._orders | settled
-        readings = self._parse(stamps, self._orders)
+        readings = self.parse(stamps, self._orders)
         guess.require_unit(self._fields[0], stamps, readings)
         direction = 0
         if self._options.zone:
@@ -187,7 +187,8 @@ class StampReader:
             joined = joined + " " + part
         return joined
 
-    def _parse(self, stamps: pl.Series, orders: dict[str, str]) -> Readings:
+    def parse(self, stamps: pl.Series, orders: dict[str, str]) -> Readings:
+        """What each stamp says, before local times are placed in their zone."""
         options, dtype = self._options, stamps.dtype
         if dtype == pl.Date:
             stamps = stamps.cast(dtype := pl.Datetime("ms"), strict=False)

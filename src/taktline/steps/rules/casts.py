@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import polars as pl
 from pydantic import BeforeValidator
 
+from taktline.model.booleans import FALSE, TRUE
 from taktline.model.schema import as_text
 from taktline.model.time import ISO_8601
 
@@ -17,9 +18,8 @@ Kind = Annotated[
 ]
 Mark = Literal[".", ","]
 
-_TRUE = "1 1.0 true t yes y on wahr ja vrai oui verdadero vero"
-_FALSE = "0 0.0 false f no n off falsch nein faux non falso"
-_BOOLEANS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+_BOOLEANS = dict.fromkeys([*TRUE, "1", "1.0", "t", "y"], True)
+_BOOLEANS |= dict.fromkeys([*FALSE, "0", "0.0", "f", "n"], False)
 _GROUPED = r"^[+-]?[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,[0-9]*)?$"
 
 

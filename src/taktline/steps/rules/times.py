@@ -44,7 +44,7 @@ class Times(StampReader):
     def _placed(self, stamps: pl.Series) -> tuple[Ints, NDArray[np.uint8]]:
         if stamps.null_count() == len(stamps):
             return np.zeros(len(stamps), np.int64), np.ones(len(stamps), np.uint8)
-        early = self._parse(stamps, self._orders)
+        early = self.parse(stamps, self._orders)
         if zone := self._options.zone:
             late = deepcopy(early)
             if WallClock(zone).place(early, _each_alone, 1):
