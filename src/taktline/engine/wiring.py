@@ -70,8 +70,9 @@ class Wiring:
         timing, key = self._timing[stream], tap.shape.key
         if tap.sorted:
             raise PipelineError(
-                f"{place}: the key changes after a step that needs time order, and this step needs "
-                'it again. Set the key before the first such step, or branch off with "from".'
+                f"{place}: the key or the time changes after a step that needs time order, and "
+                "this step needs it again. Set the key, or explode with a new time, before the "
+                'first such step, or branch off with "from".'
             )
         shared = (tap.channel, key, timing.lateness, timing.idle)
         if shared not in self._orders:
