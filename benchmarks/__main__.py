@@ -2,10 +2,11 @@
 
 import sys
 
-from benchmarks import files, live
+from benchmarks import files, live, rules
 from benchmarks.measuring import WORK
 
 JOBS = [files.harmonise, files.large, files.lake, files.small, live.mqtt, live.latency, live.idle]
+JOBS += [rules.alone, rules.chains]
 
 if __name__ == "__main__":
     by_name = {job.__name__: job for job in JOBS}

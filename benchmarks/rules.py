@@ -1,4 +1,11 @@
-"""Each rule alone, on the example in its reference page, and growing chains of rules."""
+"""Each rule alone, and growing chains of rules.
+
+A rule alone runs the example of its reference page over the harmonising workload's events, which
+get the further fields that the examples name. They come in batches as from a file, with 50 keys.
+Events in are counted, however many rows come out: 2 each from `explode`, 3 from `unpivot`. `pivot`
+gets tag/value rows, in scans of 10 tags, and counts those. Reading and writing are left out; the
+chains are whole runs, and include both.
+"""
 
 import inspect
 import json
@@ -8,7 +15,7 @@ import time
 import polars as pl
 from ruamel.yaml import YAML
 
-from benchmarks.events import count_lines, events_file
+from benchmarks.events import count_lines, events, events_file
 from benchmarks.measuring import WORK, report, taktline
 from taktline.model import registry
 from taktline.model.batch import Batch, Shape
@@ -16,16 +23,16 @@ from taktline.model.options import Scope
 from taktline.model.step import Step
 from taktline.model.time import INSTANT
 
-ROWS = 200_000
+BATCH = 32_000
+"""About the events in one chunk of the workload's file."""
 
 
-def plant():
-    n = pl.int_range(ROWS)
-    numbers = ["current", "voltage", "temp_f", "speed", "force", "pressure", "counter"]
-    return pl.select(
-        **dict.fromkeys(numbers, (n * 7919 % 1000) / 10),
-        time=(n * 10**8).cast(INSTANT),
-        sensor=pl.struct(id=n % 50, site=pl.lit("ulm")),
+def plant(count):
+    n = pl.col("counter")
+    numbers = dict.fromkeys(["current", "voltage", "speed", "force"], (n * 7919 % 1000) / 10)
+    frame = events(0, count).with_columns(
+        **numbers,
+        time=pl.col("ts").str.to_datetime("%+").cast(INSTANT),
         status=pl.when(n % 2 == 0).then(pl.lit("run")).otherwise(pl.lit("off")),
         level=pl.format("{},5", n),
         started=pl.format("02/03/2026 08:{}", 10 + n % 50),
@@ -34,20 +41,42 @@ def plant():
         samples=pl.concat_list(n, n),
         track=pl.concat_list(n, n, n),
     )
+    gaps = pl.when(n % 10 > 0).then("current")  # so that fill has work
+    return frame.drop("ts").with_columns(gaps).rechunk()
+
+
+def tag_rows(frame):
+    n = pl.col("counter")
+    scan = pl.col("time", "sensor").gather(n - n % 10)
+    return frame.select(scan, tag=pl.format("tag{}", n % 10), value="temp_f")
+
+
+def rate(entry, frame):
+    """Millions of rows per CPU second, after a first batch that loads libraries."""
+    step, seconds = Step.build(entry), []
+    step.bind(Shape("events", key=("sensor.id",), ordered=True), {})
+    for part in frame.iter_slices(BATCH):
+        began = time.process_time()
+        outcome = step.process(Batch(part), {})
+        seconds.append(time.process_time() - began)
+        assert outcome.batch.frame.height
+        assert outcome.rejected is None
+        assert outcome.nulled is None
+    return (frame.height - BATCH) / sum(seconds[1:]) / 1e6
 
 
 def alone():
-    frame = plant()
+    frame = plant(15 * BATCH)
     for name in registry.installed("step"):
         kind = registry.find("step", name, Scope())
-        if ".rules." in kind.__module__:
+        if ".rules." not in kind.__module__:
+            continue
+        if name == "pivot":
+            speed, counted = rate(name, tag_rows(frame)), "tag/value rows"
+        else:
             example = re.search(r"```yaml\n(.*?)```", inspect.getdoc(kind), re.DOTALL)[1]
-            step = Step.build(YAML(typ="safe").load(example)[0])
-            step.bind(Shape("events", ordered=True), {})
-            began = time.process_time()
-            step.process(Batch(frame, last=True), {})
-            rate = ROWS / (time.process_time() - began) / 1e6
-            report(f"{name} alone", f"{rate:.1f}M events per CPU s", "2M", rate >= 2)
+            speed, counted = rate(YAML(typ="safe").load(example)[0], frame), "events"
+        report(f"{name} alone", f"{speed:.1f}M {counted} per CPU s", "2M", speed >= 2)
 
 
 CHAIN = [
