@@ -23,6 +23,7 @@ class Anonymise(Converting):
     The hash is HMAC-SHA-256 of the value's text in UTF-8, in hexadecimal, and will not change
     between releases. The number 7 is hashed as `7`, also when it is stored as 7.0. Null stays
     null. The elements of a list, and values in the field's `<name>_text` column, are hashed too.
+    The time taken grows with the number of distinct values in a batch.
 
     The key is never logged or stored, and a new key makes a changed pipeline. Whoever has it can
     test guesses. Rejects and the journal, in the data folder, hold records as they were read.

@@ -35,7 +35,7 @@ def spelt(values: pl.Series) -> pl.Series:
         return values.dt.to_string(ISO_8601 if dtype.time_zone else "%Y-%m-%dT%H:%M:%S%.f")
     if dtype.is_temporal():
         return values.dt.to_string("iso")
-    return values.bin.encode("hex") if dtype == pl.Binary else as_text(values)
+    return as_text(values)
 
 
 def either(values: pl.Series, otherwise: pl.Series) -> pl.Series:

@@ -22,6 +22,7 @@ from taktline.steps.rules.rule import Editable, kept, siblings, taken
 from taktline.steps.windows.runs import picks
 
 _SLICE = 2**14  # rows whose tables stay in the processor's cache
+_ROUNDING = 2**-51
 
 
 def _width(band: str) -> float:
@@ -103,6 +104,7 @@ class Deadband(Step):
     def restore(self, state: State) -> None:
         self._sent.restore(state)
 
+    @np.errstate(over="ignore")
     def _passing(self, frame: pl.DataFrame) -> NDArray[np.bool_]:
         columns, watched = Columns(frame, frame.height), [frame[TIME].to_physical()]
         for name in self._bands:
@@ -120,7 +122,9 @@ class Deadband(Step):
                 values = values.cast(pl.Float64)
                 finite = values.is_finite().fill_null(False)
                 numbers = values.set(~finite, 0).to_numpy()
-                reach = np.abs(numbers) * _width(band) / 100 if "%" in band else _width(band)
+                reach = np.abs(numbers) * (_width(band) / 100) if "%" in band else _width(band)
+                # 0.7 + 0.1 falls short of 0.8 in binary, yet 0.8 does not exceed that band.
+                reach += np.minimum(np.abs(numbers) * _ROUNDING + reach * _ROUNDING, reach * 1e-7)
                 moved = first_outside(numbers, numbers - reach, numbers + reach)
                 following = np.minimum(following, moved)
                 values = only(values, ~finite).set(finite, 0)

@@ -1,6 +1,6 @@
 """Rules that take lists apart."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Self
 
@@ -10,6 +10,7 @@ import pydantic
 from pydantic import model_validator
 
 from taktline.model.batch import TIME, Batch, Field, Shape, no_rows
+from taktline.model.errors import PipelineError
 from taktline.model.expressions.evaluation import Failure
 from taktline.model.keys import Ints
 from taktline.model.options import Settings
@@ -21,8 +22,10 @@ from taktline.steps.rules.casts import decimals, either, integers, only, padding
 from taktline.steps.rules.columns import Columns
 from taktline.steps.rules.converting import as_list, relisted
 from taktline.steps.rules.rule import (
+    MAX_VALUES,
     Editable,
     Editables,
+    Parts,
     Rule,
     explained,
     kept,
@@ -36,6 +39,8 @@ from taktline.steps.rules.times import Times
 from taktline.steps.windows.clocks import instants, nanoseconds
 from taktline.steps.windows.lists import unlisted
 from taktline.steps.windows.runs import bounds_of, picks, ranges
+
+MAX_REPEATED = 1_000_000
 
 _STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
 _ELEMENT = rf'{_STRING}|[^\s,"\[\]{{}}]+'
@@ -51,6 +56,19 @@ def _lists(columns: Columns, values: pl.Series, beside: str | None) -> tuple[pl.
     return pl.Series(dtype=pl.List(pl.Null)).clear(len(values)), either(spelt(values), strays)
 
 
+def _elements(columns: Iterable[pl.Series], rows: int) -> Ints:
+    """How many values each row has in lists, at any depth."""
+    counts = np.zeros(rows, np.int64)
+    for values in (as_list(column.alias("")) for column in columns if column.dtype.is_nested()):
+        if isinstance(values.dtype, pl.Struct):
+            counts += _elements(values.struct.unnest(), rows)
+        else:
+            inner, bounds = unlisted(values)
+            width = len(inner.dtype.fields) if isinstance(inner.dtype, pl.Struct) else 1
+            counts += np.diff(bounds_of(width + _elements([inner], len(inner)))[bounds])
+    return counts
+
+
 class Explode(Step):
     """Makes a row of each element of a list, or of several lists side by side.
 
@@ -60,7 +78,11 @@ class Explode(Step):
 
     `time` names the field with each element's own stamp, as the stream option does: a further
     list, or a part of the listed objects. An element whose stamp cannot be read is left out and
-    recorded. For evenly spaced samples, `every` counts from the row's time.
+    recorded. For evenly spaced samples, `every` counts from the row's time. Both must come before
+    the first step that needs time order.
+
+    A row is also rejected if its other lists would be repeated to more than 1,000,000 elements. A
+    batch of input, some 4 MiB, may give 250,000,000 values (elements times fields).
 
     ```yaml
     - explode: {fields: [samples], every: 10ms}
@@ -87,6 +109,8 @@ class Explode(Step):
         def _consistent(self) -> Self:
             if self.time and (self.every or len(self.time.field) != 1 or TIME in self.time.field):
                 raise ValueError('"time" needs one field of stamps, and no "every"')
+            if self.index in self.fields:
+                raise ValueError(f'"index" would overwrite "{self.index}". Choose another name')
             return self
 
     options: Options
@@ -127,7 +151,17 @@ class Explode(Step):
             why[text.is_not_null().to_numpy()] = f'"{name}" is not a list of one kind of value.'
             lengths = np.where(there, own, lengths)
             columns.put(route, pl.Series().clear(given.height))
+        repeated = _elements(columns.named.values(), given.height)
+        why[lengths * repeated > MAX_REPEATED] = (
+            f"its other lists would be repeated to more than {MAX_REPEATED:,} elements. "
+            "Drop them first, or explode them too."
+        )
         lengths = np.where(why.astype(bool), 0, lengths.clip(0))
+        if lengths @ (repeated + len(columns.named)) > MAX_VALUES:
+            raise PipelineError(
+                f"{lengths.sum():,} elements with their rows' other fields make more than "
+                f"{MAX_VALUES:,} values at once. First drop the fields that are not needed."
+            )
         rows, places = np.arange(given.height).repeat(lengths), ranges(0 * lengths, lengths)
         made = Columns(taken(columns.frame(), rows), len(rows))
         for route, (values, bounds) in elements.items():
@@ -186,10 +220,10 @@ class Regroup(Rule):
         field: Editable
         """The list."""
 
-        head: Editables = ()
+        head: Parts = ()
         """A new field for each element at its start."""
 
-        each: Editables = ()
+        each: Parts = ()
         """The names of the elements that repeat. Without them, the list is its head alone."""
 
         @model_validator(mode="after")

@@ -17,12 +17,14 @@ from taktline.model.paths import key_columns
 from taktline.model.schema import concat, sibling
 from taktline.model.step import Outcome, Step
 from taktline.model.time import Duration
-from taktline.steps.rules.casts import Kind, Mark, either, only, padding, spelt
+from taktline.steps.rules.casts import Kind, Mark, either, spelt
 from taktline.steps.rules.chains import first_outside, next_marked, visited
 from taktline.steps.rules.columns import Columns
+from taktline.steps.rules.grid import Grid
 from taktline.steps.rules.rule import Editable, explained, kept, overlap, quoted, siblings, taken
 from taktline.steps.rules.tags import READ, TAG, Tags, read
 from taktline.steps.windows.clocks import instants, nanoseconds
+from taktline.steps.windows.lists import not_null
 from taktline.steps.windows.runs import Flags, picks
 
 MAX_HELD = 5_000_000
@@ -40,14 +42,16 @@ class Pivot(Step):
 
     **Each tag has its own type**, that of its first value, whether the values are numbers, text
     or both (`<value>_text`). Integers widen to decimals, `007` stays text, and a later value that
-    does not fit goes to `<tag>_text`. `types` settles it beforehand.
+    does not fit goes to `<tag>_text`. `types` settles it beforehand. A tag has the unit that
+    the stream's `fields` give its name or else, if it is in `types`, that of `value`.
 
     **Other fields**, such as a quality, are kept once where a scan's rows agree, and otherwise as
     `<tag>_<field>`. Drop those that are not needed, and make the key of one that names a machine.
 
     A tag named like `time` or the key becomes `<tag>_tag`, and a field named like a tag
     `<field>_field`. Rows with no tag, or a new one beyond `max_tags`, are rejected. The state
-    is the tags and each key's open scan, at most 5,000,000 rows in all.
+    is the tags and each key's open scan, at most 5,000,000 rows in all. A batch of input, some
+    4 MiB, may give 250,000,000 cells (scans times tags, 8 bytes for a number); more are refused.
 
     ```yaml
     - pivot: {tag: status, value: current, tolerance: 200ms}
@@ -96,8 +100,9 @@ class Pivot(Step):
         fields = {n: f for n, f in shape.fields.items() if n not in (tag, value)}
         old = shape.fields.get(value, Field())
         for name in self.options.types:
-            field = fields.get(name, replace(old, rate=None))
-            fields[name] = replace(field, lineage=(*old.lineage, self.name))
+            fields[name] = replace(fields.get(name, replace(old, rate=None)), lineage=old.lineage)
+        for name in fields.keys() - {*shape.key}:
+            fields[name] = replace(fields[name], lineage=(*fields[name].lineage, self.name))
         return replace(shape, fields=fields, ordered=True, windows=False)
 
     def process(self, batch: Batch, others: Mapping[str, Batch]) -> Outcome:
@@ -211,14 +216,7 @@ class Pivot(Step):
         np.minimum.at(firsts, lines, np.arange(rows.height))
         begun = used[firsts] if len(used) == len(order) else scans.searchsorted(scans[used[firsts]])
         made = {TIME: time[picks(begun)]}
-        by_tag = group(tags)
-        bounds = tags[by_tag].searchsorted(np.arange(len(names) + 1))
-
-        def cells(tag: int, values: pl.Series) -> pl.Series:
-            own = by_tag[bounds[tag] : bounds[tag + 1]]
-            chosen = np.full(len(firsts), rows.height, np.uint32)
-            chosen[lines[own]] = own
-            return values[pl.Series(chosen)]
+        grid = Grid(lines, tags, len(names))
 
         def add(name: str, spare: str, values: pl.Series) -> str:
             while name in made or name in (RECORD, REASON, *self._key):
@@ -228,17 +226,19 @@ class Pivot(Step):
 
         made |= {name: rows[name][picks(firsts)] for name in self._key if name in rows}
         sources, texts, strays = self._tags.typed(rows)
-        names = [add(name, "_tag", cells(tag, sources[tag])) for tag, name in enumerate(names)]
-        for tag in strays.tolist():
-            add(sibling(names[tag]), sibling(""), cells(tag, texts))
+        columns = grid.columns(dict(enumerate(sources)))
+        names = [add(name, "_tag", columns[tag]) for tag, name in enumerate(names)]
+        for tag, values in grid.columns(dict.fromkeys(strays.tolist(), texts)).items():
+            add(sibling(names[tag]), sibling(""), values)
+        leaders = picks(firsts[lines])
         for column in rows:
             if column.name not in (TIME, _KEY, *READ, *self._key):
-                values = column.alias("")
-                common, disputed = values[picks(firsts)], np.zeros(len(firsts), np.bool_)
-                disputed[lines[values.ne_missing(common[picks(lines)]).to_numpy()]] = True
-                add(column.name, "_field", only(common, pl.Series(~disputed)))
+                values, disputed = column.alias(""), np.zeros(len(firsts), np.bool_)
+                disputed[lines[values.ne_missing(values[leaders]).to_numpy()]] = True
+                add(column.name, "_field", values[picks(firsts).set(pl.Series(disputed), None)])
                 if disputed.any():
-                    own = padding(only(values, pl.Series(disputed[lines])))
-                    for tag in np.unique(tags[own.is_not_null().to_numpy()[:-1]]).tolist():
-                        add(f"{names[tag]}_{column.name}", "_field", cells(tag, own))
+                    own = disputed[lines] & not_null(values)
+                    present = dict.fromkeys(np.bincount(tags[own]).nonzero()[0].tolist(), values)
+                    for tag, cells in grid.columns(present, own).items():
+                        add(f"{names[tag]}_{column.name}", "_field", cells)
         return pl.DataFrame([values.alias(name) for name, values in made.items()]), rows.height

@@ -1,6 +1,7 @@
 """What the rules that work on one row at a time have in common."""
 
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Generic, TypeVar
@@ -20,6 +21,9 @@ from taktline.model.step import Outcome, Step
 from taktline.steps.rules.columns import Columns
 
 Value = TypeVar("Value")
+
+MAX_VALUES = 250_000_000
+"""The most values that a rule which multiplies them makes of one batch: 2 GB of numbers."""
 
 
 def within(name: str, outer: str) -> bool:
@@ -49,8 +53,17 @@ def _all_editable(names: Names) -> Names:
     return tuple(map(editable, dict.fromkeys(names)))
 
 
+def _each_once(names: Names) -> Names:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f'"{name}" is given twice. Give each part a name of its own')
+    return _all_editable(names)
+
+
 Editable = Annotated[str, AfterValidator(editable)]
 Editables = Annotated[Names, AfterValidator(_all_editable)]
+Parts = Annotated[Names, AfterValidator(_each_once)]
+"""New fields whose places count, so that none may be left out as a repeat."""
 
 
 def siblings(names: Iterable[str], shape: Shape) -> dict[str, str]:

@@ -104,7 +104,7 @@ class Tags:
         return pl.Series(TAG, numbers)
 
     def typed(self, rows: pl.DataFrame) -> tuple[list[pl.Series], pl.Series, Ints]:
-        """For each tag, a column that has its values among these rows, and a null behind them.
+        """For each tag, a column that has its values among these rows.
 
         Then the text of the values that do not fit their tag, and the tags that have such values.
         """
@@ -127,9 +127,8 @@ class Tags:
         for kind in present:
             stray |= (wanted == kind) & sources[Sort(kind)].is_null().to_numpy()
         stray &= sort != Sort.NULL
-        padded = {int(kind): padding(values) for kind, values in sources.items()}
-        texts = padding(_text(rows, stray)) if stray.any() else pl.Series()
-        return [padded[kind] for kind in self._sorts.tolist()], texts, np.unique(tag[stray])
+        texts = _text(rows, stray) if stray.any() else pl.Series()
+        return [sources[Sort(kind)] for kind in self._sorts.tolist()], texts, np.unique(tag[stray])
 
     def snapshot(self) -> State:
         return {"tags": self._keys.table, "sorts": self._sorts.tolist()}

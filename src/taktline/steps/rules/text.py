@@ -16,7 +16,7 @@ from taktline.model.schema import sibling
 from taktline.steps.rules.casts import either, spelt
 from taktline.steps.rules.columns import Columns
 from taktline.steps.rules.converting import Converting
-from taktline.steps.rules.rule import Editable, Editables, Rule, editable, overlap, siblings
+from taktline.steps.rules.rule import Editable, Editables, Parts, Rule, editable, overlap, siblings
 from taktline.steps.rules.structure import add
 
 
@@ -48,7 +48,7 @@ class Split(Rule):
         separator: str | None = pydantic.Field(None, min_length=1)
         """The plain text between the parts, in place of a pattern."""
 
-        into: Editables = ()
+        into: Parts = ()
         """The names of the new fields. By default, those of the groups."""
 
         keep: bool = False
