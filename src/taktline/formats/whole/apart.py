@@ -78,11 +78,27 @@ def serve() -> None:
     """Answer each request with its pieces in tuples, then with an error's text or None."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a clean stop still needs the file at hand
     with os.fdopen(os.dup(1), "wb") as answers, suppress(EOFError, BrokenPipeError):
-        os.dup2(2, 1)
+        _end_with_parent()
         while True:
             for answer in _answers(*pickle.load(sys.stdin.buffer)):
                 pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
                 answers.flush()
+
+
+def _end_with_parent() -> None:
+    """Nobody reads our standard error, so it signals only once: when the parent's end is closed.
+
+    On Linux that ends this process even while compiled code runs. Elsewhere its next answer does.
+    """
+    if sys.platform == "linux":
+        import fcntl
+
+        lifeline = os.dup(2)
+        signal.signal(signal.SIGIO, signal.SIG_DFL)
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    for output in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), output)
 
 
 def _answers(
@@ -156,7 +172,7 @@ def _process() -> "subprocess.Popen[bytes]":
         [sys.executable, "-c", _START, *sys.path],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
         env=os.environ | threads | {"RUST_BACKTRACE": "0"},
         start_new_session=True,
     )

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator
 from copy import copy
 from functools import cache, partial
 from typing import IO, Any, NamedTuple
+from xml.parsers import expat
 
 import polars as pl
 
-from taktline.formats.whole.apart import MAX_UNPACKED, Content, opened
+from taktline.formats.whole.apart import MAX_UNPACKED, Content, broken, opened
 from taktline.formats.whole.types import Extent
 from taktline.model.errors import InputError, nearest
 
@@ -20,6 +21,7 @@ LINE_BREAK = "\u2028"
 _BLOCK = 2**22
 _DATE = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?$"
 _ERROR_CELL = re.compile(rb'(<(?:\w+:)?c\s(?:[^<>]*\s)?t=")e"')
+_ODS_TIME = re.compile(rb'office:time-value="(-?)PT(\d+)H(\d\d)M(\d\d(?:\.\d+)?)S"')
 _ODS_ERROR = b'office:string-value="" calcext:value-type="error"'
 
 
@@ -62,34 +64,48 @@ def _workbook(content: Content) -> tuple[Any, list[str]]:
     with opened(content) as file:
         data = file.read()
     if data.startswith(b"PK"):
-        return fastexcel.read_excel(_with_errors_as_text(data)), []
-    if "EncryptedPackage".encode("utf-16-le") in data:
+        data, notes = _readable(data), []
+    elif "EncryptedPackage".encode("utf-16-le") in data:
         raise InputError("it is protected by a password. Save it without one.")
-    note = "Error cells such as #DIV/0! are read as empty. Save the file as .xlsx to keep them."
-    return fastexcel.read_excel(data), [note]
+    else:
+        notes = ["Error cells such as #DIV/0! are read as empty. Save it as .xlsx to keep them."]
+    try:
+        return fastexcel.read_excel(data), notes
+    except fastexcel.CalamineError:  # which names no cause
+        raise broken("Excel", "it is damaged, no workbook, or has too many cells") from None
 
 
-def _with_errors_as_text(data: bytes) -> bytes:
-    """The library would give an error cell as an empty one. This also checks the unpacked size."""
+def _readable(data: bytes) -> bytes:
+    """A zipped workbook of bearable size, with text for the cells that the library would drop."""
     with zipfile.ZipFile(io.BytesIO(data)) as book:
         most = min(2**28 + 100 * len(data), MAX_UNPACKED)
         if sum(part.file_size for part in book.infolist()) > most:
             raise InputError(f"it unpacks to more than {most >> 20:,} MiB. Save it as CSV.")
-        erring = False
+        if "content.xml" in book.namelist():  # the library never returns from an unclosed tag
+            with book.open("content.xml") as file:
+                expat.ParserCreate().ParseFile(file)
+        dropped = False
         for part in book.infolist():
             with book.open(part) as file:
                 for block in _blocks(file):
-                    erring = erring or b' t="e"' in block or _ODS_ERROR in block
-        if not erring:
+                    dropped = dropped or _as_text(block) != block
+        if not dropped:
             return data
         with zipfile.ZipFile(mended := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, True, 1) as twin:
             for part in book.infolist():
                 with book.open(part) as old, twin.open(part.filename, "w", force_zip64=True) as new:
-                    for block in _blocks(old):
-                        if b' t="e"' in block:
-                            block = _ERROR_CELL.sub(rb'\1str"', block)
-                        new.write(block.replace(_ODS_ERROR, b""))
+                    new.writelines(map(_as_text, _blocks(old)))
         return mended.getvalue()
+
+
+def _as_text(block: bytes) -> bytes:
+    """XML in which error cells and OpenDocument's times of day are text."""
+    if b' t="e"' in block:
+        block = _ERROR_CELL.sub(rb'\1str"', block)
+    if b"office:" in block:
+        block = _ODS_TIME.sub(rb'office:string-value="\1\2:\3:\4"', block.replace(_ODS_ERROR, b""))
+        block = block.replace(b"office:time-value=", b"office:string-value=")
+    return block
 
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:
@@ -123,8 +139,7 @@ def _text(book: Any, name: str, cells: pl.DataFrame, mark: str | None, extent: E
     numbers = cells.cast(pl.Float64, strict=False)
     worded = [t.filter(n.is_null()).drop_nulls() for t, n in zip(cells, numbers, strict=True)]
     mark = mark or _mark(cells, numbers, worded, load)
-    valued = numbers.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true()
-    headings = pl.int_range(cells.height, eager=True) < next(iter(valued), 1)
+    headings = cache(partial(_headings, cells, numbers))
     columns, breaks = [], False
     for texts, shown, words in zip(cells, numbers, worded, strict=True):
         if shown.null_count() < len(shown):
@@ -136,11 +151,20 @@ def _text(book: Any, name: str, cells: pl.DataFrame, mark: str | None, extent: E
             texts = _dated(texts, dates, load)
         if words.str.contains("[\r\n]").any():
             spaced = texts.str.replace_all(r"\s*[\r\n]\s*", " ")
-            texts = spaced.zip_with(headings, texts.str.replace_all("\r*\n|\r", LINE_BREAK))
+            texts = spaced.zip_with(headings(), texts.str.replace_all("\r*\n|\r", LINE_BREAK))
             breaks = True
         columns.append(texts)
     pl.DataFrame(columns).write_csv(text := io.BytesIO(), include_header=False, separator="\t")
     return Text(name, text.getvalue(), mark, breaks, [])
+
+
+def _headings(cells: pl.DataFrame, numbers: pl.DataFrame) -> pl.Series:
+    """The rows that may hold names: those without a number, down to the first of the fullest."""
+    filled, valued = (
+        frame.select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
+        for frame in (cells, numbers)
+    )
+    return (valued == 0) & (pl.int_range(cells.height, eager=True) <= filled[:1000].arg_max())
 
 
 def _exact(texts: pl.Series, shown: pl.Series, numbers: pl.Series) -> pl.Series:
@@ -155,12 +179,16 @@ def _exact(texts: pl.Series, shown: pl.Series, numbers: pl.Series) -> pl.Series:
 
 def _dated(texts: pl.Series, dates: pl.Series, load: Callable[[str], pl.DataFrame]) -> pl.Series:
     """Dates without a midnight that all have, and times and spans without their made-up day."""
-    if dates.str.starts_with("1899-12-3").all():
-        return texts.str.replace(r"^1899-12-3[01] ", "")
     if (dates < "1910").all():
         span = load("duration")[texts.name].dt.total_milliseconds()
-        hours = (span // 3_600_000).cast(pl.String).str.zfill(2) + texts.str.slice(13)
-        return hours.zip_with(hours.is_not_null(), texts).alias(texts.name)
+        size = pl.lit(span).abs()
+        spelled = pl.concat_str(
+            pl.when(span < 0).then(pl.lit("-")).otherwise(pl.lit("")),
+            (size // 3_600_000).cast(pl.String).str.zfill(2),
+            (size % 3_600_000 * 10**6).cast(pl.Time).dt.to_string(":%M:%S%.f"),
+        )
+        return pl.select(pl.coalesce(spelled, pl.lit(texts)).alias(texts.name)).to_series()
+    texts = texts.str.replace("^1899-12-31 ", "")
     if dates.str.ends_with(" 00:00:00").all():
         return texts.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
     return texts
