@@ -197,7 +197,7 @@ def test_a_typed_file_keeps_its_types(shop):
     frame.write_parquet(path := shop.folder / "in.parquet")
     [table] = taktline.inspect(path).tables
     assert [f.type for f in table.fields] == ["binary", "list of decimal", "integer"]
-    assert table.plain()["sample"][0]["blob"] == "ff"
+    assert table.plain()["sample"][0]["blob"] == "/w=="
     assert stored(shop, path)["time"].to_list() == [START]
 
 

@@ -10,10 +10,9 @@ import polars as pl
 from taktline.inspection.findings import Clock, texts
 from taktline.model.batch import RECORD, TIME
 from taktline.model.errors import PipelineError
-from taktline.model.stamps import StampReader, TimeOptions, guess, spellings
+from taktline.model.stamps import StampReader, TimeOptions, guess, pairs, spellings
 from taktline.model.stamps.text import read_text
 from taktline.model.stamps.values import TICKS, Readings, read_numbers
-from taktline.model.time import HOUR
 
 EPOCH = "1970-01-01T00:00:00Z"
 
@@ -21,7 +20,6 @@ _COVERAGE = 0.9
 """The share of rows that must have a stamp. Rows without one become rejects."""
 
 _PLAIN_NAME = re.compile(r"t|ts|(date[ _&]?)?time([ _]?stamp)?|date|zeit(stempel)?|datum", re.I)
-_LASTING = re.compile(r"cycle|takt|total|dur|dwell|wait|lead|process|dead|down|out|delta", re.I)
 _UNITS = {"sec": "s", "µs": "us", "μs": "us", "second": "s", "millisecond": "ms", "minute": "min"}
 _DOTS = {".": "day first"}
 
@@ -48,7 +46,14 @@ def choose(fields: Fields, units: Mapping[str, str], live: bool, whole: bool) ->
     counting = (clock for clock in tried if clock and not (live and clock.kind == "relative"))
     if usable := [names for names in choices if all(_covers(fields[name]) for name in names)]:
         best = min(usable, key=lambda names: _rank(names[0], fields[names[0]]))
+        if TIME not in best and (twin := guess.surest_twin({n: fields[n] for n in stamps})):
+            best = [twin]
         clock = _of_stamps(best, fields, [*stamps, *dates, *numbers])
+        clock.local &= not guess.says_utc(best[0]) and "zone" not in clock.options
+        if len(best) == 1 and best[0] in dates and numbers:
+            clock.warning = (
+                f'"{best[0]}" has no time of day, and "{numbers[0]}" is not read as one.'
+            )
         clock.others = [other for other in spelt if other != ", ".join(best)]
         still = whole and all(fields[name].n_unique() == 1 for name in best)
         finer = next(counting, None) if still and not clock.doubt else None
@@ -108,13 +113,13 @@ def _rank(name: str, values: pl.Series) -> tuple[bool, ...]:
 
 def _of_stamps(names: list[str], fields: Fields, timely: list[str]) -> Clock:
     clock, first = Clock({"field": names if len(names) > 1 else names[0]}), fields[names[0]]
+    if zone := guess.evident_options(names[-1], first[:0], TimeOptions()).get("zone"):
+        clock.options["zone"] = zone
     if first.dtype.is_temporal():
         clock.spelling, clock.local = "typed", not getattr(first.dtype, "time_zone", None)
         return clock
-    stamps = texts(first)
-    for name in names[1:]:
-        stamps = stamps + " " + texts(fields[name])
-    stamps = stamps.replace("", None)
+    parts = [texts(fields[name]) for name in names]
+    stamps = pairs.joined(parts, None) if len(parts) > 1 else parts[0].replace("", None)
     clock.spelling = f"such as {stamps.drop_nulls()[0]}"
     if (epochs := read_numbers(stamps, None)).fault.mean() < 0.5:
         for unit in ("s", "ms", "us", "ns"):
@@ -126,8 +131,9 @@ def _of_stamps(names: list[str], fields: Fields, timely: list[str]) -> Clock:
         orders = _DOTS | guess.settle_orders(stamps, _DOTS)
     except PipelineError as error:
         clock.choices, clock.doubt = _formats(stamps), str(error)
-        witnesses = {name: fields[name] for name in timely if name not in names}
-        if proof := _witness(stamps, clock.choices, witnesses):
+        witnesses = [(name, fields[name]) for name in timely if name not in names]
+        read = {order: read_text(stamps, format, {}) for order, format in clock.choices.items()}
+        if proof := guess.witnessed_order(read, witnesses):
             order, name = proof
             clock.options["format"], clock.choices, clock.doubt = clock.choices[order], {}, None
             clock.spelling += f', {order} as "{name}" shows'
@@ -162,30 +168,6 @@ def _formats(stamps: pl.Series) -> dict[str, str]:
     return formats
 
 
-def _witness(
-    stamps: pl.Series, formats: Mapping[str, str], others: Fields
-) -> tuple[str, str] | None:
-    """The only order in which the stamps agree with another field, and that field's name."""
-    readings = {order: read_text(stamps, format, {}) for order, format in formats.items()}
-    for name, values in others.items():
-        if values.dtype.is_temporal():
-            continue
-        told = [read_text(texts(values), None, _DOTS), read_numbers(texts(values), None)]
-        if values.dtype.is_numeric() and (size := abs(values.cast(pl.Float64).to_numpy()[0])) > 0:
-            # Some exports scale the OLE date, whose five digits last from 1927 to 2173.
-            told.append(read_numbers(values / 10 ** (np.floor(np.log10(size)) - 4), "ole"))
-        agreeing = {
-            order
-            for order, own in readings.items()
-            for other in told
-            if np.mean((own.fault | other.fault == 0) & (abs(own.times - other.times) < 15 * HOUR))
-            > _COVERAGE
-        }
-        if len(agreeing) == 1:
-            return agreeing.pop(), name
-    return None
-
-
 def _of_numbers(name: str, values: pl.Series, unit: str | None) -> Clock | None:
     """The clock in a field of numbers that are no evident epoch, if they behave like one."""
     lasting = values.dtype == pl.Duration
@@ -194,8 +176,12 @@ def _of_numbers(name: str, values: pl.Series, unit: str | None) -> Clock | None:
     if not len(numbers):
         return None
     steps, middle = np.diff(numbers), float(np.median(numbers))
-    if 1.1e17 < middle < 1.6e17:
-        return Clock({"field": name, "unit": "filetime"}, spelling="Windows FILETIME")
+    evident = (
+        None if unit or lasting else guess.evident_options(name, values, TimeOptions()).get("unit")
+    )
+    if evident:
+        spelling = "OLE days" if evident == "ole" else "Windows FILETIME"
+        return Clock({"field": name, "unit": evident}, spelling=spelling, local=evident == "ole")
     for format, digits in (("%Y%m%d%H%M%S", 14), ("%Y%m%d", 8)):
         if 1.97 < middle / 10 ** (digits - 1) < 2.1 and (
             read_text(texts(values), format, {}).fault.mean() < 1 - _COVERAGE
@@ -205,14 +191,8 @@ def _of_numbers(name: str, values: pl.Series, unit: str | None) -> Clock | None:
     unit = "s" if lasting else unit or (suffix[1] if suffix else None)
     unit = _UNITS.get(unit or "", unit)
     moved = steps[steps != 0]
-    if not unit and 36_526 < numbers.min() <= numbers.max() < 73_050:
-        # Seconds after midnight lie there too, but those go up in round steps.
-        round_steps = np.allclose(moved * 1e3, np.rint(moved * 1e3), atol=1e-4, rtol=0)
-        whole_days = not (numbers % 1).any() and re.search("dat", name, re.IGNORECASE)
-        if (len(moved) and not round_steps) or whole_days:
-            return Clock({"field": name, "unit": "ole"}, spelling="OLE days", local=True)
     steady = len(moved) and abs(np.sign(moved).mean()) >= 0.5
-    if not steady or _LASTING.search(name) or (unit and unit not in TICKS):
+    if not steady or guess.is_lasting(name) or (unit and unit not in TICKS):
         return None
     assumed = "" if unit else ' They are taken for seconds; if not, change "unit".'
     warning = (

@@ -11,6 +11,7 @@ from taktline.model.batch import RECORD
 from taktline.model.schema import kind_of, sibling
 
 _MARKER = re.compile(r"-9{2,}(\.9+|\.0)?|9{4,}(\.9+|\.0)?|-[1-9]0{2,}(\.0)?|-?[\d.]+e\+[23]\d")
+_NUMBER = r"^-?(0|[1-9]\d*)([.,]\d+)?$"
 _LIMITS = {-(2**15), 2**15 - 1, 1 - 2**15, 2**16 - 1, -(2**31), 2**31 - 1, 2**32 - 1}
 
 
@@ -40,6 +41,8 @@ def describe(fields: Mapping[str, pl.Series], units: Mapping[str, str]) -> list[
             if name in strays:
                 column.mixed = _some(strays[name])
                 column.missing -= strays[name].count() / len(values)
+            elif values.dtype == pl.String and (numeric := values.str.contains(_NUMBER)).any():
+                column.mixed = [] if numeric.all() else _some(values.filter(numeric))
             column.marker = _marker(values) if values.dtype.is_numeric() else None
             columns.append(column)
     return columns

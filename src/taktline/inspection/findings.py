@@ -129,10 +129,6 @@ def texts(values: pl.Series) -> pl.Series:
         values = values.dt.strftime(ISO_8601)
     elif values.dtype == pl.Duration:
         values = values.dt.to_string("polars")
-    elif values.dtype == pl.Binary:
-        values = values.bin.encode("hex")
-    elif "Binary" in repr(values.dtype):  # Polars cannot write nested bytes as JSON
-        values = pl.Series([v if v is None else repr(v) for v in values.to_list()], dtype=pl.String)
     return as_text(values).alias(name)
 
 

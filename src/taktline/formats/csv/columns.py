@@ -10,6 +10,7 @@ import polars as pl
 
 from taktline.formats.csv.bits import Indexes, Mask
 from taktline.formats.csv.dialect import unnamed
+from taktline.formats.csv.marks import holds_numbers
 from taktline.formats.csv.scan import DTYPES
 from taktline.model.batch import RECORD
 from taktline.model.errors import InputError
@@ -28,10 +29,11 @@ def guess_kinds(cells: pl.DataFrame) -> dict[int, str]:
     """The kind of each column that has a value among these cells, which come with `meanings`."""
     unsigned = _SIGNED.is_null() & _UNSIGNED.is_not_null()
     huge = _WHOLE.is_not_null() & _SIGNED.is_null() & _UNSIGNED.is_null()
+    codes = pl.col("text").str.contains(r"^[0-9]{2,}E[0-9]+$").all()  # such as the batch 12E3
     kind = (
         pl.when(pl.col("flag").is_not_null().all())
         .then(pl.lit("boolean"))
-        .when(pl.col("padded").any() | ((_NUMERIC & ~huge).mean() <= 0.5))
+        .when(pl.col("padded").any() | codes | ~holds_numbers(_NUMERIC & ~huge))
         .then(pl.lit("text"))
         .when(_FRACTION.sum() > _INEXACT.sum())
         .then(pl.lit("decimal"))

@@ -29,7 +29,8 @@ def guess_codec(data: bytes, supply: Supply, at_start: bool) -> str | None:
     if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) or (
         start[:2].count(0) == 1 and len(start) < 3 * start.count(0)
     ):
-        sample, candidates = start[: len(start) // 2 * 2], ["utf_16", "utf_16_le", "utf_16_be"]
+        sample = start[: len(start) // 2 * 2]
+        candidates = ["utf_16_le", "utf_16_be"] if 0 in start[:2] else ["utf_16"]
     elif data.isascii():
         return None
     else:
@@ -39,7 +40,9 @@ def guess_codec(data: bytes, supply: Supply, at_start: bool) -> str | None:
             return None
         if as_utf8(sample, "utf-8-sig") == sample.removeprefix(codecs.BOM_UTF8):
             return "utf-8"
-        candidates = ["cp1252"]
+        # Western text has few such bytes in a row; other scripts have little else.
+        other_script = re.search(rb"[\x80-\xff]{5}", sample)
+        candidates = ["cp1251", "cp1253", "cp932", "gb18030"] if other_script else ["cp1252"]
     from charset_normalizer import from_bytes
 
     # A lone degree sign counts as chaos, so no amount of that may rule a candidate out.

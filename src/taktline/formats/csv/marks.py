@@ -28,13 +28,22 @@ def votes(texts: pl.Series, thousands: str | None) -> pl.DataFrame:
     return both.select(marker=marker, number=point | comma, vote=vote).collect()
 
 
+def holds_numbers(number: pl.Expr) -> pl.Expr:
+    """Whether a column's cells are mostly numbers. A sensor that is mostly "Bad" counts too: it
+    repeats that word, and not its numbers."""
+    text = pl.col("text")
+    return (number.mean() > 0.5) | (
+        text.filter(number).n_unique() > 2 * text.filter(~number).n_unique()
+    )
+
+
 def numbers_among(cells: pl.DataFrame, names: Sequence[str], options: CsvOptions) -> pl.DataFrame:
     """The cells of the columns that hold mostly numbers, with their votes, in reading order."""
     types = [options.types.get(name) for name in names]
     declared = [index for index, kind in enumerate(types) if kind in ("integer", "decimal")]
     exempt = [index for index, kind in enumerate(types) if kind in ("text", "boolean")]
     voted = cells.hstack(votes(cells["text"], options.thousands)).filter(~pl.col("marker"))
-    numeric = (pl.col("number").mean().over("column") > 0.5) | _COLUMN.is_in(declared)
+    numeric = holds_numbers(pl.col("number")).over("column") | _COLUMN.is_in(declared)
     return voted.filter(numeric & ~_COLUMN.is_in(exempt)).sort("row", "column")
 
 

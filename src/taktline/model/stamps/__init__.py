@@ -15,7 +15,7 @@ from taktline.model.format import GUESS_FROM
 from taktline.model.keys import Ints, Keys, group
 from taktline.model.paths import Route, all_names, fetch, key_columns, locate
 from taktline.model.schema import as_text, sibling
-from taktline.model.stamps import guess
+from taktline.model.stamps import guess, pairs
 from taktline.model.stamps.options import TimeOptions
 from taktline.model.stamps.text import read_text
 from taktline.model.stamps.values import FIRST_YEAR, LAST_YEAR, Fault, Readings, read_numbers
@@ -69,6 +69,7 @@ class StampReader:
         self._counts, self._lost = np.zeros((2, 0), np.int64)
         self._fields = list(options.field)
         self._found = False
+        self._evident: dict[str, str] = {}
         self._orders = {".": "day first"}  # no country writes the month first with dots
         self._said: list[str] = []
 
@@ -89,7 +90,8 @@ class StampReader:
             stamps = self._stamps(frame, routes)
             readings = self.parse(stamps, cursor["stamps"]["orders"])
         if not self._options.zone:
-            if self._start_is_local or (readings.local & (readings.fault == 0)).any():
+            local = self._start_is_local or (readings.local & (readings.fault == 0)).any()
+            if local and not any(map(guess.says_utc, self._fields)):
                 notes.append(_AS_UTC)
         elif readings.local.any() and self._clock.place(
             readings, lambda rows: self._key_texts(frame[rows]), cursor["stamps"]["direction"]
@@ -129,6 +131,7 @@ class StampReader:
             "version": 1,
             "fields": self._fields,
             "found": self._found,
+            "evident": self._evident,
             "orders": self._orders,
             "said": list(self._said),
             "trails": dict(self._clock.trails),
@@ -140,6 +143,7 @@ class StampReader:
         """Go on from the snapshot of a reader with the same options and key."""
         self._fields, self._found, self._orders = state["fields"], state["found"], state["orders"]
         self._said = list(state["said"])
+        self._adopt(state["evident"])
         self._clock.trails = dict(state["trails"])
         self._keys.table = pl.DataFrame(state["keys"], self._keys.table.schema)
         self._counts = np.array(state["counts"], np.int64)
@@ -154,8 +158,13 @@ class StampReader:
             notes.append(f'The time is taken from {self._spelt()}; set "time" to choose another.')
         self._require_fields(sample)
         stamps = self._stamps(sample, [_route(sample, name) for name in self._fields])
+        if not stamps.dtype.is_nested() and stamps.dtype != pl.Binary:
+            found = guess.evident_options(self._fields[-1], stamps, self._options)
+            notes += [f'{self._spelt()} is read with "{k}: {v}".' for k, v in found.items()]
+            self._adopt(self._evident | found)
         if stamps.dtype == pl.String and not self._options.format:
-            settled = guess.settle_orders(stamps, self._orders)
+            others = guess.witnesses(sample, self._fields)
+            settled = guess.settle_orders(stamps, self._orders, others)
             notes += [f'Dates with "{mark}" are read {order}.' for mark, order in settled.items()]
             self._orders = self._orders | settled
         readings = self.parse(stamps, self._orders)
@@ -165,6 +174,12 @@ class StampReader:
             direction = guess.direction_of(readings, self._key_texts(sample))
             self._clock.begin_file(direction)
         return {"orders": self._orders, "direction": direction}
+
+    def _adopt(self, evident: dict[str, str]) -> None:
+        """Go on as if the options said this."""
+        if "zone" in evident.keys() - self._evident.keys():
+            self._clock = WallClock(evident["zone"])
+        self._evident, self._options = evident, self._options.model_copy(update=evident)
 
     def _require_fields(self, sample: pl.DataFrame) -> None:
         """A field that the stream never had is a mistake, unless one odd message lacks it."""
@@ -181,11 +196,7 @@ class StampReader:
         parts = [_values(frame, route) for route in routes]
         if len(parts) == 1:
             return parts[0]
-        date, *others = (as_text(_plain(part)).replace("", None) for part in parts)
-        joined = date.str.replace(r"[ T]00:00:00(\.0+)?(Z|\+00:00)?$", "")  # a spreadsheet's date
-        for part in others:
-            joined = joined + " " + part
-        return joined
+        return pairs.joined([as_text(_plain(part)) for part in parts], self._options.format)
 
     def parse(self, stamps: pl.Series, orders: dict[str, str]) -> Readings:
         """What each stamp says, before local times are placed in their zone."""
@@ -276,7 +287,7 @@ def _plain(values: pl.Series) -> pl.Series:
     """Values whose cast to text loses nothing and never fails."""
     if values.dtype == pl.Time:
         return values.dt.to_string("%H:%M:%S%.f")
-    return values.bin.encode("hex") if values.dtype == pl.Binary else values
+    return values
 
 
 def _without(frame: pl.DataFrame, route: Route) -> pl.DataFrame:

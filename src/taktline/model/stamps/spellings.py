@@ -29,6 +29,9 @@ MONTHS = {
     for spelling in (name, name[:3])
     if spelling != "jui"
 }
+ZONES = {"wet": 0, "west": 1, "cet": 1, "mez": 1, "cest": 2, "mesz": 2, "eet": 2, "eest": 3}
+ZONES |= {"jst": 9, "edt": -4, "est": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
+"""Hours east of UTC, for the abbreviations that only one zone uses."""
 
 _YEAR = r"(?P<year>\d{4})"
 _ANY_YEAR = r"(?P<year>\d{4}|\d\d)"
@@ -43,7 +46,7 @@ _FRACTION = rf"(?:[.,]{_DIGITS})?"
 _HALF = r"(?P<half>[ap])\.?m\.?"
 _WEEKDAY = r"[^\W\d]{2,10}\.?"
 _OFFSET = (
-    r"(?P<offset>z|utc|gmt|(?:utc|gmt)?(?P<sign>[-+\u2212])"
+    rf"(?P<offset>z|utc|gmt|{'|'.join(ZONES)}|(?:utc|gmt)?(?P<sign>[-+\u2212])"
     r"(?P<offset_hour>\d\d?)(?::?(?P<offset_minute>\d\d))?)"
 )
 _REGION = r"(?:\[[\w/+-]+\]| \([\w ]+\)| utc)?"

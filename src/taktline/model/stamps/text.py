@@ -49,6 +49,7 @@ class _Layout:
         self.month = spellings.MONTHS.get(found.get("name", "").lower(), int(self.ordinal))
         self.half = found.get("half", "").lower()
         self.local = "offset" not in found
+        self.east = spellings.ZONES.get(found.get("offset", "").lower(), 0) * HOUR
         clock = ("offset_hour", "offset_minute", "hour", "minute", "second")
         digits = [
             *places("year", 4),
@@ -85,7 +86,7 @@ class _Layout:
         fault = (days >= following) * np.uint8(Fault.UNREADABLE)
         fault[(year < FIRST_YEAR) | (year > LAST_YEAR)] = Fault.OUTSIDE
         fault[wrong | (month * day == 0)] = Fault.UNREADABLE
-        times = days * DAY + np.einsum("k,kn->n", self.weights, pairs[5:])
+        times = days * DAY - self.east + np.einsum("k,kn->n", self.weights, pairs[5:])
         return Readings(times, np.full(len(times), self.local), fault)
 
 
