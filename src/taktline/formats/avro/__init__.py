@@ -5,14 +5,13 @@ import json
 import lzma
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, BinaryIO
 
 import polars as pl
 from pydantic import ConfigDict, Field
 
-from taktline.formats.avro.schema import Records
+from taktline.formats.avro.schema import MEMORY, Records
 from taktline.formats.whole.apart import broken
 from taktline.formats.whole.decoder import TypedDecoder
 from taktline.model.errors import InputError, PipelineError
@@ -21,8 +20,6 @@ from taktline.model.options import LocalPath, Settings
 
 _MAGIC = b"Obj\1"
 _MAX_BLOCK = 64 * 2**20
-_PIECE = 2**19
-"""The bytes of records that become one frame. As Python objects they take far more."""
 
 
 class Avro(Format):
@@ -39,8 +36,10 @@ class Avro(Format):
     bytes. A map is a list of objects with `key` and `value`. A union of several types besides null
     is an object with a field for each, such as `value.double` and `value.string`.
 
-    **Limits.** A block may unpack to 64 MiB and hold 4 million records; a message has 16 MiB. A
-    schema has 10,000 fields and 32 levels, and does not contain itself. Decimals have 38 digits.
+    **Limits.** A block may unpack to 64 MiB and hold 4 million records; a message has 16 MiB. The
+    lists of one record may take 256 MiB of memory: some 6 million floats, or 200,000 pairs of time
+    and value. A schema has 10,000 fields and 32 levels, and does not contain itself. Decimals have
+    38 digits; a value beyond its type refuses its file or message.
 
     ```yaml
     format: {avro: {schema: reading.avsc}}
@@ -97,15 +96,18 @@ class _AvroDecoder(TypedDecoder):
             return decoded
         records, messages = self._records, payloads.fill_null(b"").to_list()
         decoded = Decoded(raw=messages.__getitem__, fields=records.fields)
-        rows: dict[int, Any] = {}
+        rows, size = dict[int, Any](), 0
         for index, payload in enumerate(messages):
-            if payload.startswith(_MAGIC):
+            is_file = payload.startswith(_MAGIC)
+            if is_file or records.load(len(rows), size) > MEMORY // 8:
                 self.add_records(decoded, rows, records.frame)
+                size = 0
+            if is_file:
                 self.add_file(decoded, index, payload)
                 continue
             try:
-                rows[index] = self._record(payload)
-            except ValueError as error:
+                rows[index], size = self._record(payload), size + len(payload)
+            except (ValueError, InputError) as error:
                 decoded.unread.append(Unread(index, payload, str(error)))
         self.add_records(decoded, rows, records.frame)
         return decoded
@@ -126,8 +128,12 @@ class _AvroDecoder(TypedDecoder):
         prefix, found = self._options.prefix, []
         starts = [5] * (prefix is not False and payload[:1] == b"\0") + [0] * (not prefix)
         for start in starts:
-            with suppress(Exception):
+            try:
                 found.append(self._records.read(payload[start:]))
+            except InputError:
+                raise
+            except Exception:  # fastavro has no kind of its own
+                continue
         if len(found) == 1:
             return found[0]
         if found:
@@ -145,23 +151,23 @@ def _container(file: BinaryIO, row: int) -> Iterator[Decoded]:
             _long(file)
         if len(header) + abs(count) > 1000:
             raise ValueError("its header is too long")
-        header |= {_bytes(file): _bytes(file) for _ in range(abs(count))}
+        header |= {_bytes(file, MAX_RECORD): _bytes(file, MAX_RECORD) for _ in range(abs(count))}
     records, sync = Records(json.loads(header[b"avro.schema"])), file.read(16)
     if len(sync) < 16:
         raise ValueError("it ends within its header")
     rows, size = list[Any](), 0
     while first := file.read(1):
-        count, packed = _long(file, first), _bytes(file)
+        count, packed = _long(file, first), _bytes(file, _MAX_BLOCK)
         if file.read(16) != sync or count < 0:
             raise ValueError("a block does not end where it should")
         if count > 2**22:
             raise InputError("a block has more than 4 million records. Save it in smaller blocks.")
         if row < count:
             block = _unpacked(header.get(b"avro.codec", b"null").decode(), packed)
-            for some, taken in records.read_block(block, count, _PIECE):
+            for some, load in records.read_block(block, count):
                 rows += some[row:]
-                row, size = max(row - len(some), 0), size + taken + len(some)
-                if (size >= _PIECE and len(rows) >= GUESS_FROM) or size >= MAX_RECORD:
+                row, size = max(row - len(some), 0), size + load
+                if size >= (MEMORY // 8 if len(rows) >= GUESS_FROM else MEMORY):
                     yield Decoded([records.frame(rows)], fields=records.fields)
                     rows, size = [], 0
         else:
@@ -181,8 +187,8 @@ def _long(file: BinaryIO, first: bytes = b"") -> int:
     raise ValueError("it ends within a block")
 
 
-def _bytes(file: BinaryIO) -> bytes:
-    if not 0 <= (size := _long(file)) <= _MAX_BLOCK:
+def _bytes(file: BinaryIO, most: int) -> bytes:
+    if not 0 <= (size := _long(file)) <= most:
         raise _too_large()
     if len(data := file.read(size)) < size:
         raise ValueError("it ends within a block")

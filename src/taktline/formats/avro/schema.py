@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain, count
 from typing import Any, TypeAlias
@@ -15,6 +16,9 @@ from taktline.model.errors import InputError
 from taktline.model.units import known_unit
 
 Column: TypeAlias = Callable[[list[Any]], pl.Series]
+
+MEMORY = 2**28
+"""What the lists of one record may take as Python objects, at worst."""
 
 _PLAIN: dict[str, Any] = {
     "null": pl.Null,
@@ -50,6 +54,11 @@ class Records:
         if not isinstance(schema, dict) or schema["type"] != "record":
             schema = {"type": "record", "fields": [{"name": "value", "type": schema}]}
         twin, self._column = self._walk(schema, 0)
+        self._per_read = 1
+        self._per_record, reads = self._weigh(twin)
+        if not reads:  # a few bytes could claim billions of them
+            raise InputError("its schema has no field with a value. Save it with one.")
+        self._most_reads = MEMORY // self._per_read
         self._read = fastavro.schemaless_reader
         self._one = fastavro.parse_schema(twin)
         self.fields = {
@@ -60,23 +69,55 @@ class Records:
 
     def read(self, data: bytes) -> Any:
         """The record that is exactly these bytes."""
-        record = self._read(source := io.BytesIO(data), self._one)
+        small = len(data) <= self._most_reads
+        source = io.BytesIO(data) if small else _Rationed(data, self._most_reads)
+        record = self._read(source, self._one)
         if source.tell() != len(data):
             raise ValueError("bytes follow the record")
         return record
 
-    def read_block(self, data: bytes, rows: int, size: int) -> Iterator[tuple[list[Any], int]]:
-        """A block's records in lists of about `size` bytes, each with the bytes that it took."""
-        source, step = io.BytesIO(data), max(rows * size // max(len(data), 1), 1)
-        for first in range(0, rows, step):
-            start, reads = source.tell(), range(min(step, rows - first))
-            yield [self._read(source, self._one) for _ in reads], source.tell() - start
-        if source.tell() != len(data):
+    def read_block(self, data: bytes, rows: int) -> Iterator[tuple[list[Any], int]]:
+        """A block's records in short lists, each with its `load`."""
+        at, read, one = 0, self._read, self._one
+        while rows:
+            source, records = io.BytesIO(data[at : at + self._most_reads // 8]), []
+            taken = 0
+            with suppress(Exception):  # a record that is not within these bytes comes again
+                for _ in range(min(rows, MEMORY // 8 // self._per_record + 1)):
+                    records.append(read(source, one))
+                    taken = source.tell()
+            if not records:
+                (source := _Rationed(data, self._most_reads)).seek(at)
+                records, taken = [read(source, one)], source.tell() - at
+            at, rows = at + taken, rows - len(records)
+            yield records, self.load(len(records), taken)
+        if at != len(data):
             raise ValueError("a block has more bytes than records")
 
+    def load(self, records: int, size: int) -> int:
+        """The most memory that records of `size` bytes in all may take."""
+        return records * self._per_record + size * self._per_read
+
     def frame(self, records: list[Any]) -> pl.DataFrame:
-        """Raises ValueError for a value that its column cannot hold."""
+        """Raises InputError for a value that its column cannot hold."""
         return self._column(records).struct.unnest()
+
+    def _weigh(self, twin: Any) -> tuple[int, int]:
+        """A value's memory without its lists' items, and the fewest reads that give it."""
+        if isinstance(twin, list):
+            weights, reads = zip(*map(self._weigh, twin), strict=True)
+            return sum(weights), 1 + min(reads)
+        kind = twin["type"] if isinstance(twin, dict) else twin
+        if kind == "record":
+            fields = [self._weigh(field["type"]) for field in twin["fields"]]
+            return 200 + sum(weight for weight, _ in fields), sum(reads for _, reads in fields)
+        if kind == "array":
+            weight, least = self._weigh(twin["items"])
+            if not least:
+                raise InputError("its schema has an array of nothing. Remove that field.")
+            self._per_read = max(self._per_read, weight // least)
+            return 100, 1
+        return 40, int(kind != "null" and (kind != "fixed" or twin["size"] > 0))
 
     def _walk(self, schema: Any, depth: int) -> tuple[Any, Column]:
         """A type's twin, and what makes a column of its values."""
@@ -95,8 +136,6 @@ class Records:
                 )
             else:
                 items, column = self._walk(schema["items"], depth + 1)
-            if _is_void(items):  # a few bytes could claim billions of them
-                raise InputError("its schema has an array of nothing. Remove that field.")
             return {"type": "array", "items": items}, partial(_lists, column)
         if kind not in _PLAIN:
             return self._walk(kind, depth)
@@ -132,15 +171,23 @@ class Records:
         return twins, partial(_objects, columns) if several else only
 
 
+class _Rationed(io.BytesIO):
+    """Each item of a list needs a read, so this ends a list before it fills the memory."""
+
+    def __init__(self, data: bytes, reads: int) -> None:
+        super().__init__(data)
+        self._left = reads
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        self._left -= 1
+        if self._left < 0:
+            raise InputError("a record's lists may unpack to more than 256 MiB. Split them.")
+        return io.BytesIO.read(self, size)
+
+
 def _label(schema: Any) -> str:
     name = schema.get("name", schema["type"]) if isinstance(schema, dict) else schema
     return str(name).rpartition(".")[2]
-
-
-def _is_void(twin: Any) -> bool:
-    if isinstance(twin, dict) and twin["type"] == "record":
-        return all(_is_void(field["type"]) for field in twin["fields"])
-    return twin == "null" or (isinstance(twin, dict) and twin.get("size") == 0)
 
 
 def _objects(columns: dict[str, Column], values: list[Any]) -> pl.Series:
@@ -177,11 +224,14 @@ def _values(schema: dict[str, Any], values: list[Any]) -> pl.Series:
             return column
         if logical in ("time-millis", "time-micros"):
             step = 10**6 if logical == "time-millis" else 10**3
-            return (column.cast(pl.Int128) * step).cast(pl.Int64).cast(pl.Time)
+            if not column.is_between(0, 86_400 * 10**9 // step, "left").all():
+                raise OverflowError
+            return (column * step).cast(pl.Time)
         if logical in _TIMES or logical == "date":
             column = column.cast(_TIMES.get(logical, pl.Date))
             if column.dt.year().null_count() > column.null_count():
                 raise OverflowError
         return column
-    except (pl.exceptions.PolarsError, OverflowError, TypeError, RuntimeError):
-        raise ValueError(f"a value is out of range for the type {logical or kind}.") from None
+    except (pl.exceptions.PolarsError, OverflowError, TypeError, RuntimeError, ValueError):
+        cause = f"a value is out of range for the type {logical or kind}"
+        raise InputError(f"{cause}. Save it as null, or in a plain type.") from None

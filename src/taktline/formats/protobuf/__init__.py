@@ -1,8 +1,9 @@
 """Protocol Buffers."""
 
+from bisect import bisect
 from collections.abc import Collection
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import TYPE_CHECKING, Literal
 
 import polars as pl
@@ -24,7 +25,9 @@ from taktline.model.options import LocalPath, Settings
 if TYPE_CHECKING:
     from taktline.formats.protobuf.schema import Messages
 
-_AT_ONCE = 2**14
+_AT_ONCE = 2**18
+"""The values that are Python objects at a time."""
+_MAX_CELLS = 60_000_000
 
 
 class Protobuf(Format):
@@ -34,17 +37,20 @@ class Protobuf(Format):
     plant.proto`. A broker's payload is one message. In a file, each message follows its length.
 
     A proto3 field that was not sent is `0`, `false` or `""`, as its sender meant; one that can be
-    absent (`optional`, in a `oneof`, or a message) is null. Enums are read by name, or as their
-    number in text if it has none. 64-bit integers are exact, and bytes are bytes. A map is a list
-    of objects with `key` and `value`, by key. `Timestamp` is a time in nanoseconds (null for the
-    year 1), `Duration` is seconds, wrappers are their value, and `Struct` is JSON text.
+    absent (`optional`, in a `oneof`, or a message) is null, or its proto2 default. Enums are read
+    by name; a proto3 value without one is its number in text. 64-bit integers are exact, and bytes
+    are bytes. A map is a list of objects with `key` and `value`, by key. `Timestamp` is a time in
+    nanoseconds (null for the year 1), `Duration` is seconds, wrappers are their value, and `Struct`
+    is JSON text.
 
     A message that cannot be parsed, has a field of another type than the descriptor says, or has
     only unknown fields, is a reject; so is the last one of a file that was cut short. Other unknown
     fields are passed over, with a note.
 
-    **Limits.** A message has 16 MiB. Its type has 10,000 fields and 32 levels, and does not contain
-    itself. Timestamps lie between the years 1678 and 2262.
+    **Limits.** A message has 16 MiB, or less if it lists messages of many fields (1 MiB at 120).
+    A list may take 256 MiB of memory, which is 6 million numbers, and a `Struct` has 1 MiB. A type
+    has 10,000 fields and 32 levels, and does not contain itself. Timestamps lie between the years
+    1678 and 2262. A file of nearly empty messages may give 60,000,000 cells at once.
 
     ```yaml
     format: {protobuf: {descriptor: plant.desc, message: plant.Reading}}
@@ -91,6 +97,11 @@ class _ProtobufDecoder(TypedDecoder):
         few = first == 1 and len(payloads) < GUESS_FROM and len(data) < MAX_RECORD
         if few and supply is Supply.MORE:  # the time is guessed from the first rows
             return Decoded()
+        if len(payloads) * self._messages.cells > max(_MAX_CELLS, 100 * consumed):
+            raise InputError(
+                f"its nearly empty messages make more than {_MAX_CELLS:,} cells at once. Check the "
+                'option "length", or use a descriptor with only the fields that you need.'
+            )
         decoded = self._read(payloads, first)
         cursor["row"], decoded.consumed = first + len(payloads) - 1, consumed
         if consumed < len(data) and supply is Supply.END:
@@ -104,11 +115,17 @@ class _ProtobufDecoder(TypedDecoder):
 
     def _read(self, payloads: list[bytes], first: int) -> Decoded:
         decoded, messages = Decoded(raw=lambda number: payloads[number - first]), self._messages
-        for start in range(0, len(payloads), _AT_ONCE):
-            rows = messages.parse(
-                enumerate(payloads[start : start + _AT_ONCE], first + start), decoded
-            )
+        ends, step = list(accumulate(map(len, payloads))), _AT_ONCE // messages.cells + 100
+        start = 0
+        while start < len(payloads):
+            end = min(start + step, bisect(ends, ends[start] + messages.most // 8))
+            rows = messages.parse(enumerate(payloads[start:end], first + start), decoded)
             self.add_records(decoded, rows, messages.frame)
+            start = end
+        if messages.has_strays:
+            decoded.notes += [
+                "Messages have fields that the descriptor lacks. Renew it to read them."
+            ]
         decoded.frames = [
             pl.concat(run) for _, run in groupby(decoded.frames, key=lambda frame: frame.schema)
         ]

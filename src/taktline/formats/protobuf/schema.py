@@ -32,7 +32,9 @@ _PLAIN: dict[int, Any] = {
     Kind.CPPTYPE_STRING: pl.String,
 }
 _WELL_KNOWN = ("any", "duration", "empty", "field_mask", "struct", "timestamp", "wrappers")
+_STRUCT = "google/protobuf/struct.proto"
 _YEAR_ONE = -62_135_596_800
+_MEMORY = 2**28
 _UNFIT = 'Check the options "descriptor" and "message".'
 
 
@@ -42,21 +44,27 @@ class Messages:
     def __init__(self, path: Path, name: str | None) -> None:
         self._type, self._extent = _find(path, name), limits()
         self._parse = message_factory.GetMessageClass(self._type).FromString
+        self._widest, self.has_strays = 0, False
         try:
             self._columns = self._fields(self._type, 1)
         except InputError as error:
             raise PipelineError(f'"message": {self._type.full_name}: {error}') from None
+        self.most = min(MAX_RECORD, 2 * _MEMORY // (16 + 4 * self._widest))
+        """The bytes that are parsed at once. Two can make a message with room for each field."""
 
     def parse(self, payloads: Iterable[tuple[int, bytes]], decoded: Decoded) -> dict[int, Any]:
         """The messages by their number. Those that are not of this type become unread."""
         rows = {}
         for number, payload in payloads:
             try:
-                if len(payload) > MAX_RECORD:
-                    raise ValueError("it has more than 16 MiB. Send smaller messages.")
+                if len(payload) > self.most:
+                    limit = f"{self.most / 2**20:.3g} MiB"
+                    raise ValueError(f"it has more than {limit}. Send smaller messages.")
                 message = self._parse(payload)
-                if unknown := UnknownFieldSet(message):
-                    self._judge(message, unknown, decoded)
+                if UnknownFieldSet(message):
+                    if not message.ListFields():
+                        self._judge(message, f"it has no field of {self._type.full_name}.")
+                    self._judge(message)
                 rows[number] = message
             except DecodeError:
                 reason = f"it is not a {self._type.full_name}. {_UNFIT}"
@@ -65,26 +73,43 @@ class Messages:
                 decoded.unread.append(Unread(number, payload, str(error)))
         return rows
 
+    @property
+    def cells(self) -> int:
+        """About how many values a message gives, if its lists are short."""
+        return _cells(self._type)
+
     def frame(self, messages: list[Any]) -> pl.DataFrame:
         """Raises ValueError for a value that its column cannot hold."""
         return _frame(self._columns, messages)
 
-    def _judge(self, message: Any, unknown: Any, decoded: Decoded) -> None:
+    def _judge(self, message: Any, otherwise: str = "") -> None:
         """The parser takes a field of the wrong type for an unknown one, and leaves a zero."""
-        for stray in unknown:
-            if field := self._type.fields_by_number.get(stray.field_number):
+        strays: Any = UnknownFieldSet(message)
+        for stray in strays:
+            if field := message.DESCRIPTOR.fields_by_number.get(stray.field_number):
                 raise ValueError(f'its field "{field.name}" is not as described. {_UNFIT}')
-        if not message.ListFields():
-            raise ValueError(f"it has no field of {self._type.full_name}. {_UNFIT}")
-        note = "Messages have fields that the descriptor lacks. Renew it to read them."
-        decoded.notes += [note] * (note not in decoded.notes)
+        if otherwise:
+            raise ValueError(f"{otherwise} {_UNFIT}")
+        self.has_strays = True
+
+    def _judged(self, column: Column, messages: list[Any]) -> pl.Series:
+        for message in filter(UnknownFieldSet, messages):
+            self._judge(message)
+        return column(messages)
 
     def _fields(self, kind: Any, depth: int) -> dict[str, Column]:
         self._extent.add(depth, max(len(kind.fields), 1))
-        return {
-            field.name: partial(_field, field, self._values(field, depth + field.is_repeated))
-            for field in kind.fields
-        }
+        columns: dict[str, Column] = {}
+        for field in kind.fields:
+            if field.is_repeated:
+                self._extent.add(depth + 1, 0)
+            column = self._values(field, depth + field.is_repeated)
+            if (inner := field.message_type) and not inner.GetOptions().map_entry:
+                column = partial(self._judged, column)
+            cells = _cells(inner) if field.is_repeated else 0
+            self._widest = max(self._widest, cells)
+            columns[field.name] = partial(_field, field, column, cells)
+        return columns
 
     def _values(self, field: Any, depth: int) -> Column:
         if field.enum_type:
@@ -99,7 +124,7 @@ class Messages:
             return _instants
         if kind.full_name == "google.protobuf.Duration":
             return lambda spans: _plain(pl.Float64, [s.seconds + s.nanos / 1e9 for s in spans])
-        if kind.file.name == "google/protobuf/struct.proto":
+        if kind.file.name == _STRUCT:
             return lambda values: _plain(pl.String, list(map(_json, values)))
         if kind.file.name == "google/protobuf/wrappers.proto":
             return self._fields(kind, depth)["value"]
@@ -112,11 +137,21 @@ def _frame(columns: dict[str, Column], messages: list[Any]) -> pl.DataFrame:
     return pl.DataFrame({name: column(messages) for name, column in columns.items()})
 
 
-def _field(field: Any, column: Column, messages: list[Any]) -> pl.Series:
+def _cells(kind: Any) -> int:
+    """The values in a message, with five more for each object. One for what is no message."""
+    if not kind:
+        return 1
+    inner = () if kind.file.name == _STRUCT else kind.fields
+    return 5 + sum(_cells(field.message_type) for field in inner)
+
+
+def _field(field: Any, column: Column, cells: int, messages: list[Any]) -> pl.Series:
     name = field.name
     values = list(map(attrgetter(name), messages))
     if field.is_repeated:
         sizes = pl.Series(list(map(len, values)), dtype=pl.Int64)
+        if sizes.sum() * cells * 40 > _MEMORY:
+            raise ValueError(f'its list "{name}" unpacks to more than 256 MiB. Split it.')
         if field.message_type and field.message_type.GetOptions().map_entry:
             values = [[_Entry(key, held[key]) for key in sorted(held)] for held in values]
         return as_lists(column(list(chain.from_iterable(values))), sizes)
@@ -150,6 +185,8 @@ def _instants(stamps: list[Any]) -> pl.Series:
 
 
 def _json(value: Any) -> str:
+    if value.ByteSize() > 2**20:
+        raise ValueError("a Struct has more than 1 MiB. Give its content a message type.")
     try:
         return json.dumps(json_format.MessageToDict(value), ensure_ascii=False, sort_keys=True)
     except json_format.Error as error:
