@@ -40,7 +40,8 @@ def rejects(pipeline: Only = None, format: As = Output.TABLE, data: Data = None)
     from taktline.services.records import printable_rejects
 
     frames = printable_rejects(data, pipeline)
-    show((f.drop("time", "run") for f in frames) if format == "table" else frames, format)
+    hidden = ["time", "run", "raw_base64"] if format == "table" else []
+    show((frame.drop(hidden) for frame in frames), format)
 
 
 def runs(

@@ -72,8 +72,6 @@ def _cells(column: pl.Series) -> list[str]:
         column = column.dt.strftime(ISO_8601)
     elif column.dtype == pl.Duration:
         column = column.dt.to_string("polars")
-    elif column.dtype == pl.Binary:
-        column = column.bin.encode("hex")
     return ["" if cell is None else _plain(cell) for cell in as_text(column)]
 
 

@@ -51,7 +51,7 @@ def pinned(frame: pl.DataFrame, origin: Origin | None) -> pl.DataFrame:
                 raws[row], positions[row] = origin.raw(record), origin.position(record)
     raw, position = pl.Series(RAW, raws, pl.Binary), pl.Series(POSITION, positions, pl.String)
     if raw.has_nulls():
-        shown = [c for c in frame if c.name not in (*TRACES, REASON) and c.dtype != pl.Binary]
+        shown = [c for c in frame if c.name not in (*TRACES, REASON)]
         spelled = as_text(pl.DataFrame(shown).to_struct()).cast(pl.Binary)
         raw = raw.zip_with(raw.is_not_null(), spelled)
         position = position.fill_null("the row at " + frame[TIME].dt.strftime(ISO_8601))

@@ -49,6 +49,8 @@ def key_columns(frame: pl.DataFrame, key: Sequence[str]) -> list[pl.Series]:
     for index, name in enumerate(key):
         route = locate(frame.schema, name)
         values = fetch(frame, route) if route else pl.Series(dtype=pl.String).clear(frame.height)
+        if values.dtype == pl.Binary:
+            values = values.bin.encode("base64")
         text = values.cast(pl.String).alias(f"key{index}")
         if values.dtype.is_float():
             text = text.str.strip_suffix(".0")

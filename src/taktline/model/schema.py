@@ -59,12 +59,38 @@ def cast_exactly(values: pl.Series, dtype: pl.DataType) -> pl.Series | None:
 
 
 def as_text(values: pl.Series) -> pl.Series:
-    """Values as a sibling column holds them: text as it is, lists and objects as JSON."""
+    """Values as a sibling column holds them: bytes as Base64, lists and objects as JSON."""
+    values = printable(values)
     if not values.dtype.is_nested():
         return values.cast(pl.String)
     wrapped = values.alias("v").to_frame().to_struct().struct.json_encode()
     text = wrapped.str.strip_prefix('{"v":').str.strip_suffix("}")
     return text.set(values.alias("").is_null(), None).alias(values.name)
+
+
+def printable(values: pl.Series, zone: str | None = None) -> pl.Series:
+    """Bytes as Base64, and times without a zone in `zone`, at any depth."""
+    if (wanted := _printable(pl.first(), values.dtype, zone)) is None:
+        return values
+    return values.alias("v").to_frame().select(wanted).to_series().alias(values.name)
+
+
+def _printable(values: pl.Expr, dtype: object, zone: str | None) -> pl.Expr | None:
+    if dtype == pl.Binary:
+        return values.bin.encode("base64")
+    if zone and isinstance(dtype, pl.Datetime) and dtype.time_zone is None:
+        return values.dt.replace_time_zone(zone)
+    if isinstance(dtype, pl.List | pl.Array):
+        inner = _printable(pl.element(), dtype.inner, zone)
+        lists = values.arr.to_list() if isinstance(dtype, pl.Array) else values
+        return None if inner is None else lists.list.eval(inner)
+    if isinstance(dtype, pl.Struct):  # by number, as Polars takes some names for patterns
+        types = {str(index): field.dtype for index, field in enumerate(dtype.fields)}
+        parts = {name: _printable(pl.field(name), inner, zone) for name, inner in types.items()}
+        if changed := [part.alias(name) for name, part in parts.items() if part is not None]:
+            numbered = values.struct.rename_fields(list(types)).struct.with_fields(changed)
+            return numbered.struct.rename_fields([field.name for field in dtype.fields])
+    return None
 
 
 def conform(frame: pl.DataFrame, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:

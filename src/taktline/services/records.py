@@ -7,7 +7,7 @@ import polars as pl
 
 from taktline.engine.state import records
 from taktline.engine.state.records import changes, gaps, pipeline_text, runs
-from taktline.model.schema import concat
+from taktline.model.schema import as_text, concat
 from taktline.services.folder import existing_data_folder
 
 __all__ = ["changes", "gaps", "pipeline_text", "printable_rejects", "rejects", "runs"]
@@ -23,7 +23,10 @@ def rejects(
 def printable_rejects(
     data: os.PathLike[str] | None, pipeline: str | None
 ) -> Iterator[pl.DataFrame]:
-    """The same in pages, with `raw` as text. A byte that is not UTF-8 reads as `\\xNN`."""
+    """The same in pages, with `raw` as text. A byte that is not UTF-8 reads as `\\xNN` there, and
+    its record is whole in `raw_base64`."""
     for frame in records.rejects(existing_data_folder(data), pipeline):
         texts = [raw.decode(errors="backslashreplace") for raw in frame["raw"]]
-        yield frame.with_columns(pl.Series("raw", texts, pl.String))
+        raw = pl.Series("raw", texts, pl.String)
+        whole = as_text(frame["raw"]).set(raw.cast(pl.Binary) == frame["raw"], None)
+        yield frame.with_columns(raw, raw_base64=whole)

@@ -11,7 +11,7 @@ import polars as pl
 from taktline.formats.csv.lines import codec_of
 from taktline.formats.csv.options import CsvOptions
 from taktline.model.errors import OutputLost, PipelineError
-from taktline.model.schema import as_text
+from taktline.model.schema import as_text, printable
 from taktline.model.time import ISO_8601
 
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])"
@@ -95,7 +95,7 @@ class CsvWriting:
 
     def _plain(self, values: pl.Series) -> pl.Series:
         """Values in a type that fits a cell."""
-        values = _printable(values)
+        values = printable(values, "UTC")
         dtype = values.dtype
         if dtype.is_nested():
             return as_text(values)
@@ -116,30 +116,6 @@ class CsvWriting:
                 f'"{text[error.start]}" cannot be written in {self._codec}. '
                 'Set the option "encoding" to utf-8.'
             ) from None
-
-
-def _printable(values: pl.Series) -> pl.Series:
-    """Bytes as Base64 and times with a zone, at any depth."""
-    if (wanted := _printable_expression(pl.first(), values.dtype)) is None:
-        return values
-    return values.to_frame().select(wanted).to_series().alias(values.name)
-
-
-def _printable_expression(values: pl.Expr, dtype: object) -> pl.Expr | None:
-    if dtype == pl.Binary:
-        return values.bin.encode("base64")
-    if isinstance(dtype, pl.Datetime) and dtype.time_zone is None:
-        return values.dt.replace_time_zone("UTC")
-    if isinstance(dtype, pl.List):
-        inner = _printable_expression(pl.element(), dtype.inner)
-        return None if inner is None else values.list.eval(inner)
-    if isinstance(dtype, pl.Struct):
-        parts = [
-            _printable_expression(values.struct[i], f.dtype) for i, f in enumerate(dtype.fields)
-        ]
-        if changed := [part for part in parts if part is not None]:
-            return values.struct.with_fields(changed)
-    return None
 
 
 def _records(lines: Iterator[str]) -> Iterator[str]:

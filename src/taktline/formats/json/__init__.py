@@ -8,10 +8,10 @@ from typing import Any, BinaryIO, ClassVar, Literal
 
 import polars as pl
 
-from taktline.formats.json.nesting import as_lists, as_objects
 from taktline.model.format import Decoder, Format
 from taktline.model.options import Names, Settings
 from taktline.model.paths import members
+from taktline.model.schema import printable
 
 _LINES = re.compile(r'\s*\{\s*".*\}[ \t\r]*\n\s*\{')
 _DOCUMENT = re.compile(r'\s*(?:\[\s*)?\{\s*["}]')
@@ -131,7 +131,7 @@ class Json(JsonLines):
 
 def _lines(frame: pl.DataFrame) -> bytes:
     if any(map(_needs_spelling, frame.dtypes)):
-        frame = _spelled_columns(frame)
+        frame = pl.DataFrame({values.name: spelled(values) for values in frame})
     buffer = io.BytesIO()
     frame.write_ndjson(buffer)
     return buffer.getvalue()
@@ -146,20 +146,6 @@ def _needs_spelling(dtype: object) -> bool:
     return isinstance(dtype, pl.Binary) or (isinstance(dtype, pl.Datetime) and not dtype.time_zone)
 
 
-def _spelled_columns(frame: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame({values.name: spelled(values.alias("")) for values in frame})
-
-
 def spelled(values: pl.Series) -> pl.Series:
     """The values with bytes as Base64, and with an offset on every time."""
-    if not _needs_spelling(values.dtype):
-        return values
-    if isinstance(values.dtype, pl.Struct):
-        return as_objects(_spelled_columns(values.struct.unnest()), values.is_null())
-    if isinstance(values.dtype, pl.List | pl.Array):
-        lists = values.cast(pl.List(values.dtype.inner))
-        items = lists.explode(empty_as_null=False, keep_nulls=False)
-        return as_lists(spelled(items), lists.list.len())
-    if isinstance(values.dtype, pl.Binary):
-        return values.bin.encode("base64")
-    return values.dt.replace_time_zone("UTC")
+    return printable(values, "UTC")
