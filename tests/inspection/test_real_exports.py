@@ -1,5 +1,6 @@
 """Public exports, where they lie beside the checkout, from inspect through run to a query."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,7 @@ KNOWN = {
     "exports/AirQualityUCI.xlsx": AIR,
     "exports/grimm_edm80_measure.dat": (
         1440,
-        "2019-07-07 00:00:48",
+        "2019-07-06 22:00:48",
         "sum(columns('^PM2'))",
         1793.97,
     ),
@@ -90,3 +91,15 @@ def test_an_export_is_stored_as_inspect_proposes(shop, name):
     assert counts == (rows if isinstance(rows, list) else [rows])
     start, result = shop.sql(f"select min(time)::varchar, {figure} from {tables[0]}").row(0)
     assert (start, result) == (f"{first}+00", pytest.approx(value, abs=1e-5))
+
+
+@pytest.mark.skipif(not DATA.exists(), reason="../shared is absent")
+@pytest.mark.parametrize(
+    "name", [n for n in KNOWN if re.match(r"exports/(?!twin).*(csv|dat|lvm)", n)]
+)
+def test_an_export_is_stored_alike_without_any_options(shop, name):
+    rows, first, figure, value = KNOWN[name]
+    shop.write("p.yaml", f"streams:\n  log:\n    read: {{file: {DATA / name}}}\n    write: lake\n")
+    shop.run()
+    found = shop.sql(f"select count(*), min(time)::varchar, {figure} from p.log").row(0)
+    assert found == (rows, f"{first}+00", pytest.approx(value, abs=1e-5))

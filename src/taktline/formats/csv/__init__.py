@@ -10,6 +10,7 @@ from taktline.formats.csv.dialect import guess_dialect
 from taktline.formats.csv.lines import guess_codec
 from taktline.formats.csv.options import CsvOptions
 from taktline.formats.csv.writing import CsvWriting
+from taktline.formats.whole.decoder import table_names
 from taktline.model.format import Decoder, Format, Supply
 
 
@@ -31,12 +32,20 @@ class Csv(Format):
     A line with too many or too few cells, an unclosed quote or wrong bytes is a reject, and its
     neighbours go on. Messages may each have a header, or share the first one's, or use `columns`.
 
+    **Recordings.** Where the lines above the table give a start (a date and time, or a FILETIME)
+    and the first column counts from it in a stated unit, that column becomes `time`, exact to the
+    nanosecond; an empty one is counted in the stated step. A later block of such lines starts
+    anew. To keep the counts, name their column under `time`. Tables side by side, each with its
+    own clock, need `clock`; `inspect` gives a stream for each. A footer such as `EOF` is no row.
+
     **Writing** follows `separator`, `decimal`, `encoding` and `header`. Times are ISO 8601 with
     all their digits, lists and objects are JSON, and bytes are Base64. Text that a spreadsheet
     would run, such as `=cmd()`, gets an apostrophe in front. Each message has its own header.
 
     **Limits.** A record has at most 16 MiB and 1,000 lines, and a stream 10,000 columns. Guesses
     rest on at most 4 MiB and 300,000 cells. The table must begin within 300 lines, or at `skip`.
+    Times from a start without an offset are wall-clock times: for a recording that spans a clock
+    change, set the stream's `zone` to the offset at its start.
 
     ```yaml
     format: {csv: {separator: ";", decimal: ",", missing: [-200], types: {batch: text}}}
@@ -65,7 +74,12 @@ class Csv(Format):
         found = dict(dialect or {}, encoding=guess_codec(start, supply, True))
         names = ("encoding", "separator", "decimal", "skip", "header", "unit_rows")
         guessed = {name: found[name] for name in names if found.get(name) is not None}
-        return {"data": guessed | super().survey(file)["data"]}
+        guessed |= super().survey(file)["data"]
+        clocks = dialect.get("clocks", []) if dialect else []
+        if not dialect or len(clocks) < 2 or self.options.clock is not None:
+            return {"data": guessed}
+        firsts = [dialect["columns"][clock["channels"][0]] for clock in clocks]
+        return table_names([(first, guessed | {"clock": first}) for first in firsts])
 
     def opening(self, columns: list[str]) -> bytes:
         return self._writing().opening(columns)

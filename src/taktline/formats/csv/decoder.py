@@ -12,8 +12,9 @@ import polars as pl
 
 from taktline.formats.csv.bits import Indexes
 from taktline.formats.csv.clean import read_clean
+from taktline.formats.csv.clocks import CHANGED_HEADER, follow, on_clock
 from taktline.formats.csv.columns import Columns, guess_kinds
-from taktline.formats.csv.dialect import Dialect, name_columns, sample
+from taktline.formats.csv.dialect import Dialect, name_columns, sample, set_clock
 from taktline.formats.csv.headings import drop_headings
 from taktline.formats.csv.layout import is_value
 from taktline.formats.csv.lines import Lines, as_utf8, codec_of, guess_codec
@@ -43,7 +44,7 @@ class _Reading:
     stops: dict[int, int] = field(default_factory=dict)
 
     def raw(self, line: int) -> bytes:
-        return self.lines.raw(line, self.stops.get(line, line + 1))
+        return _raw(self.lines, self.stops, 0, line)
 
     def end_of_message(self, line: int) -> int:
         return int(self.numbers.searchsorted(self.numbers[line], "right"))
@@ -87,7 +88,7 @@ class CsvDecoder(Decoder):
         before = cursor.get("line", 0) - first
         reading = _Reading(lines, np.arange(before + 1, before + len(lines) + 1))
         result = reading.result
-        result.raw = lambda record: reading.raw(record - before - 1)
+        result.raw = partial(_raw, lines, reading.stops, before + 1)
         dialect = cursor.get("dialect")
         if dialect is None:
             if (dialect := self._begin(lines, result)) is None:
@@ -154,6 +155,7 @@ class CsvDecoder(Decoder):
         if (
             cursor.get("codec") != "utf-8"
             or cursor["overlong"]
+            or "recording" in cursor["dialect"]
             or not 0 < end <= len(data) <= MAX_RECORD
         ):
             return None
@@ -183,6 +185,7 @@ class CsvDecoder(Decoder):
         if found is None:
             return None
         dialect, cells = found
+        set_clock(dialect, options.clock, self._verbatim)
         names, mark = dialect["columns"], dialect["decimal"]
         if message and dialect["header"] and len(names) == 1 and cells.is_empty():
             raise InputError('the message has no rows. If it is a value, set the option "columns".')
@@ -201,19 +204,27 @@ class CsvDecoder(Decoder):
 
     def _read(self, reading: _Reading, span: range, dialect: Dialect) -> tuple[int, Dialect]:
         """Read the records that start on these lines. Returns where it stopped, and the dialect."""
-        line, options = span.start, self._options
+        line, options, reach = span.start, self._options, len(span)
         limit: Callable[[int], int] | None = reading.end_of_message if reading.messages else None
         while line < span.stop:
             dialect = copy(dialect)
             names, widths = dialect["columns"], dialect["widths"]
-            block = range(line, min(span.stop, line + _BLOCK_CELLS // len(names)))
+            block = range(line, min(span.stop, line + reach, line + _BLOCK_CELLS // len(names)))
             records = Records(
                 reading.lines, block, dialect["separator"], options.quote, widths, limit
             )
+            recording, origins = dialect.get("recording"), None
+            if recording:
+                dialect["recording"], origins = follow(records, recording)
             scanned = scan(records, self._reader(dialect)) if records.good.any() else None
             header = drop_headings(records, scanned, dialect["headings"])
             if scanned and records.good.any():
+                frames, before = reading.result.frames, len(reading.result.frames)
                 self._emit(reading, records, scanned, dialect)
+                if recording and origins is not None:
+                    frames[before:] = on_clock(
+                        frames[before:], recording, names, origins[records.good]
+                    )
             reading.stops |= {line + row: stop for row, stop in records.stops.items()}
             for row, reason in sorted(records.bad.items()):
                 number = int(reading.numbers[line + row])
@@ -222,7 +233,8 @@ class CsvDecoder(Decoder):
                 dialect = self._rename(dialect, records.cells(header))
                 if limit:  # The next message's first line is to be judged by the new header.
                     span = range(line, limit(line + header))
-            line = records.stop
+            # What was scanned below a changed header is scanned again, so look less far then.
+            line, reach = records.stop, 4 * (records.stop - line) + 64
             if records.waiting:
                 break
         return line, dialect
@@ -234,6 +246,8 @@ class CsvDecoder(Decoder):
         )
         self._columns.admit(names, {})
         changes = {"columns": names, "widths": [len(names)], "headings": [header]}
+        if "recording" in dialect:
+            raise InputError(CHANGED_HEADER)
         return cast(Dialect, dialect | changes)
 
     def _emit(self, reading: _Reading, records: Records, scanned: Scan, dialect: Dialect) -> None:
@@ -296,6 +310,11 @@ class CsvDecoder(Decoder):
                 records.good[row], records.bad[row] = False, ambiguous(text)
             else:
                 raise InputError(f"line {reading.numbers[records.first + row]}: {ambiguous(text)}")
+
+
+def _raw(lines: Lines, stops: dict[int, int], first: int, record: int) -> bytes:
+    """Not a method, as a result that led back to its `_Reading` would linger as a cycle."""
+    return lines.raw(line := record - first, stops.get(line, line + 1))
 
 
 def _heads(texts: list[bytes], starts: list[int]) -> dict[int, bytes]:

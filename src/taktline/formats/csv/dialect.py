@@ -3,11 +3,13 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache, partial
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import polars as pl
 
-from taktline.formats.csv.headings import drop_headings, first_table
+from taktline.formats.csv.clocks import Clock, Head, Recording, choose, find_clocks, follow
+from taktline.formats.csv.details import Details, cell_of, details_in, find_names, labelled
+from taktline.formats.csv.headings import drop_headings, first_table, is_footer
 from taktline.formats.csv.layout import SEPARATORS, Row, Table, find_separator, is_one_column
 from taktline.formats.csv.lines import Lines, codec_of, guess_codec, wrong_bytes
 from taktline.formats.csv.marks import assumed_mark, mark_notes, numbers_among, shown_mark
@@ -52,6 +54,9 @@ class Dialect(TypedDict):
     comma_stamps: list[str]
     """The verbatim fields that hold numbers with a decimal comma."""
     notes: list[str]
+    clocks: NotRequired[list[Clock]]
+    recording: NotRequired[Recording]
+    """Only where there are several clocks, or one that counts from a stated start."""
 
 
 def guess_dialect(
@@ -89,6 +94,8 @@ def sample(
     records = Records(lines, span, dialect["separator"], options.quote, dialect["widths"])
     names = dialect["columns"]
     scanned = scan(records, Reader(names, [None] * len(names), None, options))
+    if "recording" in dialect:
+        follow(records, dialect["recording"])
     drop_headings(records, scanned, dialect["headings"])
     cells = records.of_good_rows(scanned.doubts).drop_nulls()
     if cells.is_empty() and not settled:
@@ -105,6 +112,23 @@ def sample(
     if dialect["decimal"] == ",":
         dialect["comma_stamps"] = [names[i] for i in stamps if (numbers["column"] == i).any()]
     return dialect, cells
+
+
+def set_clock(dialect: Dialect, wanted: str | None, verbatim: Collection[str]) -> None:
+    """Narrow a dialect to one clock. Counts that the user names as the time stay as they are."""
+    names, clocks = dialect["columns"], dialect.pop("clocks", [])
+    clock = choose(clocks, names, wanted)
+    if clock is None or "recording" not in dialect:
+        return
+    name, own = names[clock["column"]], {clock["column"], *clock["channels"]}
+    others = [name for index, name in enumerate(names) if len(clocks) > 1 and index not in own]
+    if name in verbatim:
+        clock["tick"] = None
+    if clock["tick"]:
+        dialect["notes"].append(f'"{name}" counts from the start that is given above the table.')
+    dialect["recording"].update({"clock": clock, "others": others})
+    for gone in [*others, name] if clock["tick"] else others:
+        dialect["units"].pop(gone, None)
 
 
 def name_columns(header: Sequence[str], width: int, given: Sequence[str]) -> list[str]:
@@ -137,7 +161,8 @@ def _rows(lines: Lines, span: range, quote: str, separator: str) -> list[Row]:
             found = split_record(lines.text, start, offsets[-1], separator, quote)
             if isinstance(found, Unclosed):
                 found = split_record(lines.text, start, offsets[-1], separator, "")
-            assert not isinstance(found, Unclosed)
+                assert not isinstance(found, Unclosed)
+                found = [cell.strip(b' "') for cell in found[0]], found[1]  # lest "1" be a word
             while offsets[stop] <= found[1]:
                 stop += 1
             rows.append(Row(line, stop, bare(found[0])))
@@ -173,10 +198,14 @@ def _lay_out(lines: Lines, span: range, options: CsvOptions, settled: bool) -> D
                 'line ends, or set the option "skip" to the number of lines above the header.'
             )
         return None
-    rows = first_table(rows)
-    table = Table(rows)
-    header = _choose_header(table, options)
-    notes = table.find_notes(header) if header else []
+    rows = [row for row in rows if not is_footer(row.cells)] or rows
+    stack = find_names(rows) if options.header is not False else None
+    if stack and options.skip is not None and stack[0] is not rows[0]:
+        stack = None
+    rows = rows if stack else first_table(rows)
+    table = Table([row for row in rows if not stack or row.line >= stack[0].line])
+    header = stack[0] if stack else _choose_header(table, options)
+    notes = stack[1] if stack else table.find_notes(header) if header else []
     if header:
         start = notes[-1].stop if notes else header.stop
         if options.unit_rows is not None:
@@ -187,7 +216,10 @@ def _lay_out(lines: Lines, span: range, options: CsvOptions, settled: bool) -> D
     headings = [header, *notes] if header else []
     if header and not _readable(lines, header.line, min(start, span.stop)):
         raise InputError(f"line {header.line + 1}: {wrong_bytes(lines.codec)}")
-    widths = _allow_widths(header, [row for row in rows if row.line >= start], table, options)
+    body = [row for row in rows if row.line >= start]
+    widths = _allow_widths(header, body, table, options)
+    if stack and stack[0].filled[-1].lower() == "comment":  # Only rows that have one reach it.
+        widths = list(dict.fromkeys([*widths, stack[0].used - 1]))
     named = [header.cells[0].removeprefix("# "), *header.cells[1:]] if header else []
     columns = name_columns(named, max(widths), options.columns)
     if len(columns) > max(widths):
@@ -195,17 +227,23 @@ def _lay_out(lines: Lines, span: range, options: CsvOptions, settled: bool) -> D
             f'line {rows[0].line + 1}: the option "columns" has {len(columns)} names, but the '
             f'table has {max(widths)} columns. Remove names, or set the option "separator".'
         )
+    skipped = _rows(lines, range(max(0, span.start - HEAD_LINES), span.start), "", separator)
+    around = [row.cells for row in skipped + rows if row.line < start and row is not header]
+    details = details_in(around)
     units = next((row.cells for row in notes if len(row.cells) > 1 or widths == [1]), [])
+    if stack or not units:
+        units = _stated_units(details, len(columns), bool(stack))
+    stated = cell_of(details, "decimal", 1)
     dialect = Dialect(
         separator=separator,
-        decimal=options.mark,
+        decimal=options.mark or (stated if stated in (".", ",") else None),
         skip=header.line if header else start,
         header=bool(header),
         unit_rows=start - header.stop if header else 0,
         columns=columns,
         units={name: unit for name, unit in zip(columns, map(_unit, units), strict=False) if unit},
         start=start,
-        headings=[row.cells for row in headings[:4]],
+        headings=[row.cells for row in headings[: 1 if stack else 4]],
         widths=widths,
         plain_point=separator == "," or widths == [1],
         comma_stamps=[],
@@ -213,8 +251,32 @@ def _lay_out(lines: Lines, span: range, options: CsvOptions, settled: bool) -> D
     )
     if separator != ";" and _FOR_PROGRAMS.search(lines.text, 0, lines.offsets[span.stop]):
         dialect["plain_point"] = True
+    if header:
+        samples = [row for row in body if 0 not in row.words]
+        _add_clocks(dialect, Head(header, samples, details, units, bool(stack)), around)
     dialect["notes"] = _remarks(dialect, options, titled=rows[0].line < dialect["skip"])
     return dialect
+
+
+def _add_clocks(dialect: Dialect, head: Head, around: list[list[str]]) -> None:
+    clocks = dialect["clocks"] = find_clocks(head)
+    if len(clocks) > 1 or any(clock["tick"] for clock in clocks):
+        labels = [label for cells in around if (label := labelled(cells)[0])]
+        header = [cell for cell in head.header.cells if cell]
+        dialect["recording"] = Recording(
+            clock=clocks[0], others=[], header=header, labels=labels, details=head.details, count=0
+        )
+    if len(clocks) > 1:  # Rows end where the clocks that still have samples do.
+        ends = [clock["channels"][-1] + 1 for clock in clocks]
+        dialect["widths"] = list(dict.fromkeys([head.header.used, *dialect["widths"], *ends]))
+
+
+def _stated_units(details: Details, width: int, stacked: bool) -> list[str]:
+    """The cells of a line that is labelled as units. In a title, "Unit, A" may name a machine."""
+    label, *cells = details.get("units", [""])
+    if not (stacked or "axis" in details or len(cells) + 1 >= max(3, width)):
+        return []
+    return ["", *("" if cell == label else re.sub(r" \(\w+\)$", "", cell) for cell in cells)]
 
 
 def _unit(cell: str) -> str:
@@ -261,7 +323,7 @@ def _allow_widths(
                     "if that line names the first columns, or header: false if it is a title."
                 )
             widths.insert(0, table.width)
-    elif len(usual) >= max(3, 0.8 * len(rows)):
+    elif len(usual) >= max(3, 0.6 * len(rows)):
         widths.insert(0, table.width)
     return list(dict.fromkeys(widths))
 

@@ -44,6 +44,9 @@ class CsvOptions(Settings):
     unit_rows: int | None = Field(None, ge=0, le=100)
     """The number of lines between the header and the first row. The first gives the units."""
 
+    clock: str | None = None
+    """Where tables stand side by side, each with a clock: any column of the one to read."""
+
     columns: Names = ()
     """Names for the first columns, in place of the header's or of column_1, column_2, ..."""
 
