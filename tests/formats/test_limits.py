@@ -24,7 +24,18 @@ def sparse(line):
     return b"".join(line % (n % 9000) for n in range(40_000))
 
 
+ROWS = b"ts,v\n" + b"2026-03-14T08:00:00Z,1\n" * 2000
 FILES = {
+    "first line.csv": (lambda: b"x" * 40 * MIB, "4 MiB"),
+    "one line.csv": (lambda: ROWS + b"x" * 40 * MIB, "16 MiB"),
+    "line.csv.gz": (lambda: bomb(ROWS, b"x"), "500 times its size"),
+    "breaks.csv.gz": (lambda: bomb(ROWS, b"\n"), "500 times its size"),
+    "one quote.csv": (lambda: ROWS + b'x,"' + (b"x" * MIB + b"\n") * 40, "quote is not closed"),
+    "wide.csv": (lambda: b"a," * MIB + b"\n" + b"1," * MIB, "10000 columns"),
+    "wide lines.csv": (lambda: (b"1," * 2**14 + b"\n") * 2000, "10000 columns"),
+    "one wide row.csv": (lambda: ROWS + b"1," * 7 * MIB, "cells where the table has 2"),
+    "one quoted row.csv": (lambda: ROWS + b' "1",' * 3 * MIB, "cells where the table has 2"),
+    "wide header.csv": (lambda: ROWS + b"ts,v" + b",ab" * 5 * MIB, "10000 columns"),
     "line.jsonl.gz": (lambda: bomb(b'{"a":"', b"x"), "500 times its size"),
     "blanks.json.gz": (lambda: bomb(b"[", b" "), "500 times its size"),
     "breaks.json.gz": (lambda: bomb(b"{", b"\n"), "line ends"),
@@ -51,7 +62,7 @@ def test_a_file_beyond_a_limit_is_refused_by_name_in_little_memory(name, shop):
     shop.write("p.yaml", f"streams: {{s: {{read: {{file: {name}}}, write: [lake]}}}}")
     call = [sys.executable, "-c", MEASURED, "run", "p.yaml", "--data", shop.data]
     done = subprocess.run(call, cwd=shop.folder, capture_output=True, text=True, timeout=60)
-    assert done.returncode
+    assert bool(done.returncode) != name.startswith("one ")  # the rows above it go on
     assert "Traceback" not in done.stderr
     assert limit in done.stderr or limit in shop.command("rejects", "--format", "json").stdout
     peak = int(done.stdout.partition("VmHWM:")[2].split()[0]) * 1024

@@ -21,13 +21,14 @@ class Unclosed(Enum):
 
 
 def split_record(
-    text: bytes, start: int, limit: int, separator: str, quote: str
+    text: bytes, start: int, limit: int, separator: str, quote: str, width: int = MAX_FIELDS
 ) -> tuple[list[bytes], int] | Unclosed:
     """The cells of the record at `start`, and the offset of its line end.
 
     `limit` must follow a line end. Past MAX_FIELDS, the rest of the line is one more cell.
+    A record that runs over a line end and past `width` cells is taken for a stray quote's work.
     """
-    end = _run(b"\r\n", text, start)
+    end = first_end = _run(b"\r\n", text, start)
     between = separator.encode()
     if not quote or text.find(b'"', start, end) < 0:
         return text[start:end].split(between, MAX_FIELDS), end
@@ -46,6 +47,8 @@ def split_record(
         cells.append(cell)
         if text[end] in b"\r\n":
             return cells, end
+        if end > first_end and len(cells) >= width:
+            return Unclosed.FOR_GOOD
         start = end + 1
     return [*cells, b""], _run(b"\r\n", text, start)
 

@@ -168,7 +168,7 @@ class Records:
         if self._limit:
             stop = min(stop, self._limit(line))
         start, limit = lines.offsets.item(line), lines.offsets.item(stop)
-        found = split_record(lines.text, start, limit, self.separator, self.quote)
+        found = split_record(lines.text, start, limit, self.separator, self.quote, max(self.widths))
         if found is Unclosed.SO_FAR and not settled:
             return None
         if isinstance(found, Unclosed):

@@ -16,6 +16,7 @@ MARKER = r"^(?:(?i:[+-]?nan|#?n/?a|n\.a\.|#nv|\(?null\)?|nil|<na>)|None|\\N|[-\u
 _ADDRESS = r"^(?:(?:25[0-5]|2[0-4][0-9]|[01]?[0-9]{1,2})(?:\.|$)){4}$"
 _SPACES = " \xa0\u202f\u2009"
 _APOSTROPHES = "'\u2019"
+_FULL_WIDTH = {chr(ord(sign) + 0xFEE0): sign for sign in "0123456789+-.,"}
 
 
 def is_marker(text: str) -> bool:
@@ -49,7 +50,7 @@ def plainly(mark: str | None, thousands: str | None) -> pl.Expr:
     groups = [g for g in (other, _SPACES, _APOSTROPHES) if g and thousands in (None, g[0])]
     whole = "|".join(["[0-9]+", *(f"[1-9][0-9]{{0,2}}(?:[{g}][0-9]{{3}})+" for g in groups)])
     digits = f"(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+" if mark else whole
-    text = pl.col("text")
+    text = pl.col("text").str.replace_many(_FULL_WIDTH)
     signed = rf"[+\-\u2212]?(?:(?:{digits})(?:[eE][+-]?[0-9]+)?|(?i:inf|infinity))"
     valid = text.str.contains(f"^(?:{signed}|(?:{digits})-)$")
     if other == "." and thousands is None:
