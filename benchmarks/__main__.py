@@ -2,11 +2,12 @@
 
 import sys
 
-from benchmarks import files, live, rules
+from benchmarks import exports, files, live, rules
 from benchmarks.measuring import WORK
 
 JOBS = [files.harmonise, files.large, files.lake, files.small, live.mqtt, live.latency, live.idle]
 JOBS += [rules.alone, rules.chains]
+JOBS += [exports.exports, exports.inspect]
 
 if __name__ == "__main__":
     by_name = {job.__name__: job for job in JOBS}

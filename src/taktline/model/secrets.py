@@ -23,5 +23,6 @@ def scrub(text: str) -> str:
     """The text without known secrets, and without the password of any URL."""
     for secret in sorted(_masks, key=len, reverse=True):
         text = text.replace(secret, _masks[secret])
-    text = _OPTION_PASSWORD.sub(r"\1***", text)
+    if "password:" in text:  # far quicker than the pattern, and every reject comes by here
+        text = _OPTION_PASSWORD.sub(r"\1***", text)
     return _URL_PASSWORD.sub(r"\1***@", text)
