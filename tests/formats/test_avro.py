@@ -208,6 +208,8 @@ def test_what_is_within_the_limits_is_read():
         (wide(10_001), 0, b"", "10,000 fields"),
         (array("null"), 1, single("long", 2**60), "array of nothing"),
         (record(a="null"), 2**22, b"", "no field with a value"),
+        ({"type": "enum", "name": "E", "symbols": ["A"]}, 1, b"\1", "range for the type enum"),
+        ({"type": "enum", "name": "E", "symbols": ["A"]}, 1, b"\2", "range for the type enum"),
         ("int", 2**22 + 1, b"", "4 million"),
         ("int", 1, b"\2\2", "more bytes than records"),
         ("int", 3, b"\2\2", "not a complete Avro file"),

@@ -61,6 +61,8 @@ def cast_exactly(values: pl.Series, dtype: pl.DataType) -> pl.Series | None:
 def as_text(values: pl.Series) -> pl.Series:
     """Values as a sibling column holds them: bytes as Base64, lists and objects as JSON."""
     values = printable(values)
+    if values.dtype == pl.Time:  # a cast would drop the fraction
+        return values.dt.to_string("%H:%M:%S%.f")
     if not values.dtype.is_nested():
         return values.cast(pl.String)
     wrapped = values.alias("v").to_frame().to_struct().struct.json_encode()

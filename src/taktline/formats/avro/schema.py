@@ -30,7 +30,7 @@ _PLAIN: dict[str, Any] = {
     "bytes": pl.Binary,
     "fixed": pl.Binary,
     "string": pl.String,
-    "enum": pl.String,
+    "enum": pl.Int64,
 }
 _UNITS: dict[str, Any] = {"millis": "ms", "micros": "us", "nanos": "ns"}
 _TIMES = {
@@ -139,10 +139,11 @@ class Records:
             return {"type": "array", "items": items}, partial(_lists, column)
         if kind not in _PLAIN:
             return self._walk(kind, depth)
-        twin = {key: schema[key] for key in ("type", "symbols", "size") if key in schema}
-        if kind == "fixed" and twin["size"] < 0:
-            raise ValueError("a size is negative")
-        twin = twin | {"name": f"t{next(self._names)}"} if kind in ("enum", "fixed") else kind
+        twin = "long" if kind == "enum" else kind  # fastavro counts a negative one from the end
+        if kind == "fixed":
+            if schema["size"] < 0:
+                raise ValueError("a size is negative")
+            twin = {"type": kind, "name": f"t{next(self._names)}", "size": schema["size"]}
         return twin, partial(_values, schema)
 
     def _record(self, types: dict[str, Any], depth: int) -> tuple[Any, Column]:
@@ -218,6 +219,8 @@ def _values(schema: dict[str, Any], values: list[Any]) -> pl.Series:
             )
             return texts.cast(pl.Decimal(38, scale))
         column = pl.Series(values, dtype=_PLAIN[kind])
+        if kind == "enum":
+            return pl.Series(schema["symbols"], dtype=pl.String).gather(column.cast(pl.UInt32))
         if logical == "uuid" and kind == "fixed":
             return column.bin.encode("hex").str.replace("(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
         if kind not in ("int", "long"):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from itertools import chain
+from itertools import chain, compress
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -147,8 +147,8 @@ def _cells(kind: Any) -> int:
 
 def _field(field: Any, column: Column, cells: int, messages: list[Any]) -> pl.Series:
     name = field.name
-    values = list(map(attrgetter(name), messages))
     if field.is_repeated:
+        values = list(map(attrgetter(name), messages))
         sizes = pl.Series(list(map(len, values)), dtype=pl.Int64)
         if sizes.sum() * cells * 40 > _MEMORY:
             raise ValueError(f'its list "{name}" unpacks to more than 256 MiB. Split it.')
@@ -160,9 +160,13 @@ def _field(field: Any, column: Column, cells: int, messages: list[Any]) -> pl.Se
         or field.has_default_value
         or field.containing_type.GetOptions().map_entry
     ):
-        return column(values)
-    absent = pl.Series([not message.HasField(name) for message in messages], dtype=pl.Boolean)
-    return column(values).set(absent, None) if absent.any() else column(values)
+        return column(list(map(attrgetter(name), messages)))
+    sent = [message.HasField(name) for message in messages]
+    given = column(list(map(attrgetter(name), compress(messages, sent))))
+    if len(given) == len(messages):
+        return given
+    marks = pl.Series(sent, dtype=pl.Boolean)
+    return given.gather((marks.cum_sum() - 1).set(~marks, None))
 
 
 class _Entry(NamedTuple):
