@@ -69,3 +69,12 @@ def test_what_a_file_leaves_open_is_refused(shop, text, words):
     shop.write("p.yaml", BARE)
     with pytest.raises(taktline.TaktlineError, match=words):
         shop.run()
+
+
+def test_columns_lined_up_with_spaces(stored):
+    rows = stored(
+        "Date        Time       Temp  Note\n"
+        ' 13-Mar-26  10:00:00   21.5  "door  open"  \n   \n'
+        " 13-Mar-26  10:00:01   -9.6  ok\n"
+    )
+    assert rows.drop("time").rows() == [(21.5, "door  open"), (-9.6, "ok")]

@@ -156,6 +156,7 @@ class CsvDecoder(Decoder):
             cursor.get("codec") != "utf-8"
             or cursor["overlong"]
             or "recording" in cursor["dialect"]
+            or cursor["dialect"]["separator"] == " "
             or not 0 < end <= len(data) <= MAX_RECORD
         ):
             return None
@@ -204,6 +205,8 @@ class CsvDecoder(Decoder):
 
     def _read(self, reading: _Reading, span: range, dialect: Dialect) -> tuple[int, Dialect]:
         """Read the records that start on these lines. Returns where it stopped, and the dialect."""
+        if dialect["separator"] == " ":
+            reading.lines.squeeze()
         line, options, reach = span.start, self._options, len(span)
         limit: Callable[[int], int] | None = reading.end_of_message if reading.messages else None
         while line < span.stop:

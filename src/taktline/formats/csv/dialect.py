@@ -7,6 +7,7 @@ from typing import NotRequired, TypedDict
 
 import polars as pl
 
+from taktline.formats.csv.aligned import is_aligned
 from taktline.formats.csv.clocks import Clock, Head, Recording, choose, find_clocks, follow
 from taktline.formats.csv.details import Details, cell_of, details_in, find_names, labelled
 from taktline.formats.csv.headings import drop_headings, first_table, is_footer
@@ -179,6 +180,9 @@ def _split(lines: Lines, span: range, options: CsvOptions) -> tuple[str, list[Ro
     separator = options.separator
     if declared and is_separator(declared[1].decode()):
         separator, span = separator or declared[1].decode(), range(span.start or 1, span.stop)
+    if separator == " " or (not separator and is_aligned(head)):
+        separator = " "
+        lines.squeeze()
     split = cache(partial(_rows, lines, span, options.quote))
     if separator:
         return separator, split(separator)

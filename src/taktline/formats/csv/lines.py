@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from taktline.formats.csv.aligned import squeezed
 from taktline.formats.csv.bits import Bits, Indexes
 from taktline.model.format import MAX_RECORD, Supply
 
@@ -80,7 +81,7 @@ class Lines:
         unended = supply is Supply.END and bool(self.bounds[-1] < len(data))
         if unended:
             self.bounds = np.append(self.bounds, len(data))
-        self.text, self.offsets = data, self.bounds.copy()
+        self.text, self.offsets, self._squeezed = data, self.bounds.copy(), False
         if unended or codec != "utf-8":
             self.text = as_utf8(data[: self.bounds[-1]], codec) + b"\n" * unended
             self.offsets = _bounds(self.text, np.dtype("u1"), final=True)
@@ -89,6 +90,15 @@ class Lines:
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    def squeeze(self) -> None:
+        """Let runs of spaces count as one in `text`."""
+        if not self._squeezed:
+            self.text, self._squeezed = (
+                squeezed(self.text[self.offsets[0] : self.offsets[-1]]),
+                True,
+            )
+            self.offsets = _bounds(self.text, np.dtype("u1"), final=True)
 
     def raw(self, first: int, stop: int) -> bytes:
         """Lines as they were saved, without the last line end. Of an overlong one, the start."""

@@ -21,7 +21,8 @@ def _spelled_out(value: object) -> object:
 
 class CsvOptions(Settings):
     separator: Annotated[str | None, BeforeValidator(_spelled_out)] = None
-    """The character between cells, or its name: comma, semicolon, tab, pipe or space."""
+    """The character between cells, or its name: comma, semicolon, tab, pipe or space. A run of
+    spaces counts as one."""
 
     decimal: Literal[".", ","] | None = None
     """The decimal mark."""
