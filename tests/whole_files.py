@@ -26,6 +26,7 @@ SHOWN = {
 def xlsx(rows=None, options=None, **sheets):
     """A cell that is a pair is a formula and its saved value."""
     with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True, **(options or {})}) as book:
+        book.set_properties({"created": datetime(2026, 3, 2)})
         styles = {kind: book.add_format({"num_format": code}) for kind, code in SHOWN.items()}
         for name, lines in (sheets or {"Log": rows}).items():
             sheet = book.add_worksheet(name)
@@ -39,10 +40,10 @@ def xlsx(rows=None, options=None, **sheets):
 
 
 def zipped(parts):
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
         for name, data in parts.items():
-            stored = zipfile.ZIP_STORED if name == "mimetype" else None
-            book.writestr(name, data, stored)
+            stored = zipfile.ZIP_STORED if name == "mimetype" else zipfile.ZIP_DEFLATED
+            book.writestr(zipfile.ZipInfo(name), data, stored)
     return file.getvalue()
 
 

@@ -1,4 +1,6 @@
+import base64
 import io
+import zlib
 from datetime import UTC, datetime
 
 import polars as pl
@@ -12,6 +14,14 @@ from taktline.model.schema import concat
 
 AT = [datetime(2026, 3, 2, 8, 0, second, tzinfo=UTC) for second in range(2)]
 ROWS = pl.DataFrame({"time": AT, "part": ["007", None], "n": [1, 2], "curve": [[1.5], []]})
+DELTAS = zlib.decompress(  # a stream with the dictionary [a], and then the delta [b]
+    base64.b64decode(
+        "eNrFkksOgjAQhqdlgMY0hgUxLFh4EBcewEtoPIxLj+HSA3i3+k9bpDRCWJg4ZJjOsx8TnHPuTkQNiWzIUkUlGZwgiol"
+        "hXqgRq6Ctr+1QUVGN6gaR0KtKyR2hPZQpiPRcoQaPROVtvW+htfelbO+z/OnDle4R7yPf00Yy6/tJc2QJEojD/OFbOl"
+        "RyzJxiXNEoBc2LyWzapzI/jZ8T/tuEfzflLxh84/yc9/CFVy/w8gq+geu5xKUDV5NwbT1nHf4JjP7nfi8/3q9euV+Tc"
+        "egZPuGS8xsaMibf"
+    )
+)
 END = b"\xff" * 4 + bytes(4)
 
 
@@ -56,7 +66,11 @@ def test_a_sink_writes_a_file_that_later_runs_add_to(shop):
 @pytest.mark.parametrize("saved", [file, stream])
 def test_reading_goes_on_at_its_row(saved):
     rows = pl.select(n=pl.int_range(600_000))
-    data = file(rows) if saved is file else joined(rows[:500_000], rows[500_000:])
+    data = (
+        file(rows, record_batch_size=250_000)
+        if saved is file
+        else joined(rows[:500_000], rows[500_000:])
+    )
     both = pl.concat(resumed("arrow", data))
     assert both.equals(rows.with_columns((pl.col("n") + 1).alias(RECORD)))
 
@@ -64,6 +78,14 @@ def test_reading_goes_on_at_its_row(saved):
 def test_a_stream_may_replace_its_dictionaries():
     parts = [pl.DataFrame({"k": list(keys)}, {"k": pl.Categorical}) for keys in ("ab", "cb")]
     assert table("arrow", joined(*parts))["k"].to_list() == list("abcb")
+
+
+def test_extension_types_are_read_as_what_they_store():
+    marked = pl.Series("v", ["{}"]).ext.to(pl.Extension("arrow.json", pl.String))
+    for format in ("arrow", "parquet"):
+        assert table(format, Format.build(format).encode(marked.to_frame())).schema == {
+            "v": pl.String
+        }
 
 
 def test_a_message_is_a_file_or_a_stream():
@@ -77,8 +99,8 @@ def test_a_message_is_a_file_or_a_stream():
 
 @pytest.mark.parametrize(
     ("data", "words"),
-    [(b"FEA1" + bytes(20), "version 2"), (stream(ROWS) * 2, "follow the end")],
-    ids=["feather 1", "two streams"],
+    [(b"FEA1" + bytes(20), "version 2"), (stream(ROWS) * 2, "follow the end"), (DELTAS, "deltas")],
+    ids=["feather 1", "two streams", "deltas"],
 )
 def test_what_cannot_be_read_in_full_is_refused(data, words):
     with pytest.raises(InputError, match=words):

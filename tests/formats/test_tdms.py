@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 import pytest
-from nptdms import ChannelObject
+from nptdms import ChannelObject, TdmsWriter
 from whole_files import pieces, resumed, stored, table, tdms, wave
 
 from taktline.model.errors import InputError
@@ -95,6 +95,14 @@ def test_a_channel_of_timestamps_times_the_others(shop):
     rows = shop.sql("select * from inspected.data order by time")
     assert nanos(rows) == [5 * 10**8, 7 * 10**9]
     assert rows.select("part", "ok", "id").rows() == [("007", True, 1), ("Öl", False, 2**64 - 1)]
+
+
+def test_a_folder_may_hold_index_files(shop):
+    with TdmsWriter(str(shop.write("in/a.tdms", "")), index_file=True) as writer:
+        writer.write_segment([wave("n", [1, 2])])
+    shop.write("p.yaml", "name: p\nstreams: {s: {read: {file: in}, time: time, write: [lake]}}")
+    shop.run()
+    assert shop.column("p.s") == [1, 2]
 
 
 def test_a_file_that_was_cut_short_is_read_only_on_request():

@@ -19,7 +19,7 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits
 CELLS = [["n", "part"], [1, "a"], [2.5, "b"]]
 ROWS = pl.DataFrame({"n": [1, 2], "part": ["a", None], "curve": [[1.5], []]})
 FILES = {
-    "xlsx": ("excel", zipped(unzipped(xlsx(CELLS)) | {"docProps/core.xml": ""})),
+    "xlsx": ("excel", xlsx(CELLS)),
     "ods": ("excel", ods(CELLS)),
     "xls": ("excel", (Path(__file__).parent / "report.xls").read_bytes()),
     "tdms": ("tdms", tdms([wave("a", [1.5, 2.5]), wave("b", [1, 2])])),
@@ -49,6 +49,11 @@ def test_a_damaged_file_gives_rows_or_an_input_error_and_harms_no_later_one(kind
     assert table(format, data).equals(sound)
 
 
+def test_a_workbook_with_a_password_is_named_as_such():
+    with pytest.raises(InputError, match="password"):
+        pieces("excel", FILES["xls"][1][:512] + "EncryptedPackage".encode("utf-16-le"))
+
+
 def test_a_sheet_that_is_never_closed_is_refused():
     parts = unzipped(ods(CELLS))
     parts["content.xml"] = parts["content.xml"].partition(b"</table:table>")[0]
@@ -57,8 +62,7 @@ def test_a_sheet_that_is_never_closed_is_refused():
 
 
 def test_a_workbook_that_unpacks_too_far_is_refused_unread():
-    parts = unzipped(xlsx(CELLS))
-    data = bytearray(zipped(parts))
+    data = bytearray(xlsx(CELLS))
     at = data.rindex(b"PK\1\2") + 24
     data[at : at + 4] = (2**30).to_bytes(4, "little")
     with pytest.raises(InputError, match="unpacks to more than 256 MiB"):

@@ -14,7 +14,7 @@ class Arrow(Columnar):
     """Apache Arrow IPC files and streams, and Feather files of version 2, compressed or not.
 
     Types, widening, resuming and limits are those of `parquet`; memory follows the size of a
-    record batch. A stream whose dictionaries grow by deltas is refused.
+    record batch. Dictionaries that grow by deltas are refused.
 
     Sinks write uncompressed IPC files, in types that old releases of Arrow read too. A message is
     a whole file or stream.

@@ -21,15 +21,17 @@ class Excel(Format):
 
     Titles, headers, unit rows and types are found as in `csv`, and records are numbered as the
     sheet's rows. Numbers keep all their digits; those stored as text are read as numbers, but `007`
-    stays text. A formula gives its saved value. Dates and times are ISO 8601 text without a zone,
-    ready for `time`, also from two columns. A cell that does not fit its column, such as a remark
-    or `#DIV/0!`, is kept in `<field>_text`; `#N/A` is null, as is any error cell of an .xls file.
+    stays text. A number is its value, not its looks: 50% is 0.5. A formula gives its saved value.
+    Dates and times are ISO 8601 text without a zone, ready for `time`, also from two columns; spans
+    are text such as `36:00:00`. A cell that does not fit its column, such as a remark or `#DIV/0!`,
+    is kept in `<field>_text`; `#N/A` is null, as is any error cell of an .xls file.
 
     A workbook with several sheets that are not empty needs `sheet`; `inspect` gives a stream for
     each. A message is a whole workbook.
 
     **Limits.** 10,000 columns. A workbook may unpack to 256 MiB and 100 times its size, at most
-    4 GiB. A sheet is read at once, by a second process, with the cap on memory of `parquet`.
+    4 GiB. A sheet is read at once, by a second process, with the cap on memory of `parquet`;
+    the empty cells between its first and its last value count too.
 
     ```yaml
     format: {excel: {sheet: Line 1, missing: [-200]}}

@@ -21,7 +21,7 @@ class Tdms(Format):
 
     Raw values are scaled as the file says, and units, descriptions and rates are taken over. A file
     with several tables needs `group` or `clock`; `inspect` gives a stream for each. A message is a
-    whole file.
+    whole file. The `.tdms_index` files beside the data have no rows.
 
     **Limits.** 10,000 channels in a table. Files are read by a second process, with the cap on
     memory of `parquet`.
@@ -36,6 +36,7 @@ class Tdms(Format):
     whole = True
     writes = False
     position = "row"
+    endings = ("tdms_index",)
 
     class Options(Settings):
         group: str | None = None

@@ -28,6 +28,16 @@ _SMALL = 8 * 2**20
 _PATIENCE = 30
 """The CPU seconds for one piece, and one more for each MiB of the file."""
 
+_SETTINGS = {
+    # Each thread reserves memory, which counts against the cap.
+    "POLARS_MAX_THREADS": str(min(os.cpu_count() or 1, 4)),
+    "OPENBLAS_NUM_THREADS": "1",
+    # Fresh pages for each piece would take a third of the time.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+    "POLARS_UNKNOWN_EXTENSION_TYPE_BEHAVIOR": "load_as_storage",
+    "RUST_BACKTRACE": "0",
+}
 _START = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as apart; apart.serve()"
 _idle: list["subprocess.Popen[bytes]"] = []
 
@@ -166,14 +176,12 @@ def _process() -> "subprocess.Popen[bytes]":
         while (process := _idle.pop()).poll() is not None:
             _end(process)
         return process
-    # Each thread reserves memory, which counts against the cap.
-    threads = {"POLARS_MAX_THREADS": str(min(os.cpu_count() or 1, 4)), "OPENBLAS_NUM_THREADS": "1"}
     return subprocess.Popen(
         [sys.executable, "-c", _START, *sys.path],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        env=os.environ | threads | {"RUST_BACKTRACE": "0"},
+        env=os.environ | _SETTINGS,
         start_new_session=True,
     )
 

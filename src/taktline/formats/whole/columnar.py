@@ -1,7 +1,8 @@
 """Parquet and Arrow files as frames of safe types. This runs in the reading process."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import BinaryIO
 
 import polars as pl
@@ -29,7 +30,8 @@ def arrow(content: Content, row: int, extent: Extent) -> Iterator[pl.DataFrame]:
         if magic.startswith(b"FEA1"):
             raise InputError("it is a Feather file of version 1. Save it with version 2.")
         if magic == b"ARROW1":
-            yield from _pieces(pl.scan_ipc(file), row, extent)
+            ends = _batch_ends(file)
+            yield from _pieces(pl.scan_ipc(file), row, extent, ends)
             return
         types = None
         for stored in map(pl.read_ipc_stream, _short_streams(file)):
@@ -38,7 +40,10 @@ def arrow(content: Content, row: int, extent: Extent) -> Iterator[pl.DataFrame]:
             row = max(row - stored.height, 0)
 
 
-def _pieces(table: pl.LazyFrame, row: int, extent: Extent) -> Iterator[pl.DataFrame]:
+def _pieces(
+    table: pl.LazyFrame, row: int, extent: Extent, ends: Sequence[int] = ()
+) -> Iterator[pl.DataFrame]:
+    """Reading stops only at the `ends` of batches, as any part of one costs as much as all."""
     types, size = _types(table, extent), _FIRST_ROWS
     while True:
         stored = table.slice(row, size).collect()
@@ -46,6 +51,7 @@ def _pieces(table: pl.LazyFrame, row: int, extent: Extent) -> Iterator[pl.DataFr
         if stored.height < size:
             return
         row, size = row + size, rows_in_piece(stored)
+        size = next((end - row for end in ends if end >= min(row + size, ends[-1]) > row), size)
 
 
 def _cut(stored: pl.DataFrame, types: list[pl.DataType]) -> Iterator[pl.DataFrame]:
@@ -75,6 +81,25 @@ def _types(table: pl.LazyFrame, extent: Extent) -> list[pl.DataType]:
             if not misfits(values).any():
                 types[index] = dtype
     return types
+
+
+def _batch_ends(file: BinaryIO) -> list[int]:
+    """The number of rows up to the end of each record batch of an Arrow file."""
+    file.seek(-10, 2)
+    size, magic = struct.unpack("<i6s", file.read())
+    if magic != b"ARROW1":
+        raise ValueError("its end is missing")
+    file.seek(-10 - size, 2)
+    footer, heights = file.read(), []
+    blocks = sum(_field(footer, struct.unpack_from("<I", footer)[0], 3, "<I"))
+    for index in range(struct.unpack_from("<I", footer, blocks)[0]):
+        start, length = struct.unpack_from("<qi", footer, blocks + 4 + 24 * index)
+        file.seek(start)
+        header = file.read(length).removeprefix(b"\xff" * 4)[4:]
+        batch = sum(_field(header, struct.unpack_from("<I", header)[0], 2, "<I"))
+        heights.append(_field(header, batch, 0, "<q")[0])
+    file.seek(0)
+    return list(accumulate(heights))
 
 
 def _short_streams(file: BinaryIO) -> Iterator[bytes]:

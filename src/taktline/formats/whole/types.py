@@ -44,6 +44,8 @@ def mapped(dtype: Any, leaf: Callable[[pl.DataType], pl.DataType]) -> pl.DataTyp
         return pl.Struct({field.name: mapped(field.dtype, leaf) for field in dtype.fields})
     if isinstance(dtype, pl.List | pl.Array):
         return pl.List(mapped(dtype.inner, leaf))
+    if isinstance(dtype, pl.Map):
+        return pl.Map(mapped(dtype.key, leaf), mapped(dtype.value, leaf))
     return leaf(dtype() if isinstance(dtype, type) else dtype)
 
 
@@ -76,6 +78,6 @@ class Extent:
             for field in dtype.fields:
                 self.add(depth + 1)
                 self.walk(field.dtype, depth + 1)
-        elif isinstance(dtype, pl.List | pl.Array):
+        elif isinstance(dtype, pl.List | pl.Array | pl.Map):
             self.add(depth + 1, 0)
-            self.walk(dtype.inner, depth + 1)
+            self.walk(dtype.value if isinstance(dtype, pl.Map) else dtype.inner, depth + 1)

@@ -92,6 +92,9 @@ def _choose(found: list[_Table], group: str | None, clock: str | None) -> _Table
 @contextmanager
 def _tables(content: Content, unfinished: bool) -> Iterator[list[_Table]]:
     with opened(content) as file, _watching(unfinished) as timings:
+        if file.read(4) == b"TDSh":  # an index, which LabVIEW saves beside each file
+            yield []
+            return
         size, _ = file.seek(0, 2), file.seek(0)
         with TdmsFile.open(file, raw_timestamps=True) as tdms:
             ends = [segment.next_segment_pos for segment in tdms._reader._segments]
