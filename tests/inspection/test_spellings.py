@@ -78,3 +78,12 @@ def test_columns_lined_up_with_spaces(stored):
         " 13-Mar-26  10:00:01   -9.6  ok\n"
     )
     assert rows.drop("time").rows() == [(21.5, "door  open"), (-9.6, "ok")]
+
+
+def test_a_question_can_be_answered_on_the_command_line(shop):
+    shop.write("in.csv", "Time;v\n2026-03-13 10:00;1,234\n2026-03-13 10:01;2,345\n")
+    assert shop.command("inspect", "in.csv", "--yaml").returncode == 2
+    done = shop.command("inspect", "in.csv", "--yaml", "--read-as", 'csv: {decimal: "."}')
+    shop.write("p.yaml", done.stdout)
+    shop.run()
+    assert shop.column("inspected.data", "v") == [1234, 2345]

@@ -29,6 +29,10 @@ def inspect(
     seconds: Annotated[
         float, typer.Option(min=0.1, max=86_400, help="How long to listen to a broker.")
     ] = 5,
+    read_as: Annotated[
+        str | None,
+        typer.Option(metavar="FORMAT", help="As in a pipeline: 'csv: {decimal: \",\"}'."),
+    ] = None,
     data: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Show what a source holds: fields, types, units, rate and sample rows.
@@ -41,7 +45,7 @@ def inspect(
     from taktline.inspection.findings import printable
     from taktline.services import inspecting
 
-    found = inspecting.inspect(where, topic, seconds)
+    found = inspecting.inspect(where, topic, seconds, read_as)
     if yaml:
         sys.stdout.buffer.write(found.yaml.encode())
         for table in found.tables:

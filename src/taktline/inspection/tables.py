@@ -17,9 +17,11 @@ from taktline.inspection.declared import units_of
 from taktline.inspection.findings import Table
 from taktline.inspection.listening import listen
 from taktline.inspection.sampling import Sample, take
+from taktline.model import registry
 from taktline.model.batch import RECORD, TIME
 from taktline.model.errors import InputError, PipelineError
 from taktline.model.format import HEAD, Format, format_in, format_of
+from taktline.model.options import Scope
 from taktline.model.source import PAYLOAD, FileStore, InputFile, PushSource, Source
 
 _SURVEYED = 4
@@ -28,17 +30,18 @@ _SURVEYED = 4
 _SHOWN = 5
 
 
-def tables_of(source: Source, seconds: float) -> list[Table]:
+def tables_of(source: Source, seconds: float, chosen: Format | None = None) -> list[Table]:
     """The findings for each table in a source. A live one is heard for at most `seconds`."""
     given: list[InputFile] | pl.DataFrame
     if isinstance(source, PushSource):
         given = listen(source, seconds)
         format = format_in(given[PAYLOAD][0][:HEAD])
         tables = [Table("data", format.name.replace("jsonl", "json") if format else "json", {})]
+        tables = [Table("data", chosen.name, _written(chosen))] if chosen else tables
     elif isinstance(source, FileStore):
         if not (given := [file for file in source.files() if file.size]):
             raise InputError(f"{source.address()} is empty. Name a file that has records.")
-        tables = _surveyed(given)
+        tables = _surveyed(given, chosen)
     else:
         raise PipelineError(f"{source.name} cannot be inspected. Write its pipeline by hand.")
     for table in tables:
@@ -50,10 +53,16 @@ def tables_of(source: Source, seconds: float) -> list[Table]:
     return tables
 
 
-def _surveyed(files: list[InputFile]) -> list[Table]:
+def _written(format: Format) -> dict[str, Any]:
+    return dict(format.options.model_dump(mode="json", by_alias=True, exclude_unset=True))
+
+
+def _surveyed(files: list[InputFile], chosen: Format | None) -> list[Table]:
     some = [files[i] for i in np.unique(np.linspace(0, len(files) - 1, _SURVEYED, dtype=int))]
     endings = {PurePath(file.name).suffix: file for file in files}
-    formats = [format_of(PurePath(file.name), file.open) for file in (some[0], *endings.values())]
+    formats = [
+        chosen or format_of(PurePath(file.name), file.open) for file in (some[0], *endings.values())
+    ]
     if len({format.name for format in formats}) > 1:
         return [Table("data", None, {}, notes=["The files are in several formats."])]
     surveys = []
@@ -62,19 +71,20 @@ def _surveyed(files: list[InputFile]) -> list[Table]:
             with about(file), file.open() as handle:
                 surveys.append(formats[0].survey(handle))
         except InputError as error:
-            _ask(table := Table("data", formats[0].name, {}), error)
+            _ask(table := Table("data", formats[0].name, _written(formats[0])), error)
             return [table]
     tables = []
     for name, options in surveys[0].items():
         others = [survey[name] for survey in surveys if name in survey]
         agreed = {k: v for k, v in options.items() if all(one.get(k) == v for one in others)}
-        tables.append(Table(name, formats[0].name, agreed))
+        tables.append(Table(name, formats[0].name, _written(formats[0]) | agreed))
     return tables
 
 
 def _ask(table: Table, error: InputError) -> None:
     """An error that an option of the format would mend is a question for the pipeline."""
-    options = type(Format.build(table.format).options).model_fields if table.format else {}
+    plugin: Any = table.format and registry.find("format", table.format, Scope())
+    options = plugin.Options.model_fields if plugin else {}
     if not any(f'"{option}"' in str(error) or f"{option}: " in str(error) for option in options):
         raise error
     table.questions.append(str(error))
