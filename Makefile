@@ -22,7 +22,7 @@ lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 # The real servers that tests start for themselves. This needs Debian or Ubuntu.
 SERVERS := mosquitto mosquitto-clients openssl

@@ -22,20 +22,20 @@ def own_registry(monkeypatch):
 
 def test_a_function_becomes_a_step_with_checked_options_and_stays_callable():
     @step
-    def scale(frame, factor: float, *, plus: "Duration" = 0, label=None):
+    def amplify(frame, factor: float, *, plus: "Duration" = 0, label=None):
         """Scales v."""
         assert frame.columns == ["time", "v"]
         return frame.with_columns(pl.col("v") * factor + plus)
 
-    assert run_steps([{"scale": 2}], FRAME).frame["v"].to_list() == [2, 4, 6, 8]
-    assert run_steps([{"scale": {"factor": 1, "plus": "1us"}}], FRAME).frame["v"][0] == 1001
-    assert scale(FRAME, 3)["v"][0] == 3
-    assert scale.plugin.__doc__ == "Scales v."
-    assert_batch_invariant([{"scale": 2}], FRAME, examples=5)
+    assert run_steps([{"amplify": 2}], FRAME).frame["v"].to_list() == [2, 4, 6, 8]
+    assert run_steps([{"amplify": {"factor": 1, "plus": "1us"}}], FRAME).frame["v"][0] == 1001
+    assert amplify(FRAME, 3)["v"][0] == 3
+    assert amplify.plugin.__doc__ == "Scales v."
+    assert_batch_invariant([{"amplify": 2}], FRAME, examples=5)
     with pytest.raises(OptionError, match='Did you mean "factor"'):
-        Step.build({"scale": {"facter": 2}})
+        Step.build({"amplify": {"facter": 2}})
     with pytest.raises(OptionError, match="factor: expected a valid number"):
-        Step.build({"scale": "twice"})
+        Step.build({"amplify": "twice"})
 
 
 def test_a_function_may_drop_or_add_rows_which_never_lead_to_a_wrong_record():

@@ -118,14 +118,14 @@ def test_a_pipeline_can_name_its_own_step_and_an_edit_to_that_replaces_rows(shop
         import taktline
 
         @taktline.step
-        def scaled(frame, factor: int = 2):
+        def scale(frame, factor: int = 2):
             return frame.with_columns(n=frame["n"] * factor + {})
     """
     shop.write("in.jsonl", '{"ts": "2026-03-02T08:00:00Z", "n": 3}\n')
     shop.write(
         "p.yaml",
         "plugins: [mine.py]\nstreams:\n"
-        "  a: {read: {file: in.jsonl}, steps: [{scaled: {factor: 10}}], write: lake}",
+        "  a: {read: {file: in.jsonl}, steps: [{scale: {factor: 10}}], write: lake}",
     )
     for offset in (0, 1):
         shop.write("mine.py", code.format(offset))

@@ -10,6 +10,7 @@ import polars as pl
 from taktline.engine.notices import counted, warn
 from taktline.engine.order.checked import Order, Ordered
 from taktline.engine.rejects import Origin, Reject, rejects_of
+from taktline.engine.spelling import StepSpelling
 from taktline.engine.summary import Tally
 from taktline.model.batch import REASON, TIME, Batch, Shape, State, no_rows
 from taktline.model.errors import PipelineError, nearest
@@ -121,8 +122,10 @@ class StepStage(Stage):
     """Runs a step on its own stream and on the others that it names."""
 
     def __init__(self, step: Step, tally: Tally, place: str, tap: Tap, others: Mapping[str, Tap]):
+        shapes = {name: other.shape for name, other in others.items()}
         with placed(place):
-            shape = step.bind(tap.shape, {name: other.shape for name, other in others.items()})
+            shape = step.bind(tap.shape, shapes)
+        self._spelling = StepSpelling(step, tap.shape, shapes)
         output = replace(tap, shape=replace(shape, stream=tally.stream), channel=self)
         super().__init__(step, tally, place, [tap, *others.values()], output)
         self.step, self._others = step, list(others)
@@ -131,7 +134,8 @@ class StepStage(Stage):
 
     def run(self, batches: list[Batch], origin: Origin | None, rejects: list[Reject]) -> Batch:
         with placed(self.place):
-            outcome = self._attempt(batches[0], dict(zip(self._others, batches[1:], strict=True)))
+            batch = replace(batches[0], frame=self._spelling.applied(batches[0].frame))
+            outcome = self._attempt(batch, dict(zip(self._others, batches[1:], strict=True)))
         tally, made = self.tally, outcome.batch.frame.height
         tally.rows_in += batches[0].frame.height
         tally.rows_out += made

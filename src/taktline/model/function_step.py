@@ -26,11 +26,14 @@ def register(plugin: PluginClass) -> PluginClass:
     """Make a source, format, trigger, step or sink known to this process under its `name`.
 
     The name of another package's plugin is refused, as it would change every pipeline here.
+    One in a pipeline's own `plugins` is known to that pipeline alone, and may take any name.
     """
     if not hasattr(plugin, "role") or not hasattr(plugin, "name"):
         raise PipelineError(
             f'{plugin.__name__} must derive from a role, such as Step, and set name = "...".'
         )
+    if registry.within_pipeline.get():
+        return plugin
     point = registry.installed(plugin.role).get(plugin.name)
     if point and point.module != plugin.__module__:
         raise PipelineError(f'there is a {plugin.role} "{plugin.name}" already. Rename yours.')
@@ -51,7 +54,7 @@ def step(function: Function) -> Function:
 
     ```python
     @step
-    def scale(frame, factor: float = 1.0):
+    def amplify(frame, factor: float = 1.0):
         return frame.with_columns(pl.col("current") * factor)
     ```
     """

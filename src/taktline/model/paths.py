@@ -1,6 +1,7 @@
 """Finding a field by name, or by a dotted path into nested objects."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import reduce
 
 import polars as pl
@@ -19,6 +20,19 @@ def locate(schema: Mapping[str, pl.DataType], name: str) -> Route | None:
         if isinstance(outer, pl.Struct) and (rest := locate(members(outer), name[dot + 1 :])):
             return (name[:dot], *rest)
     return None
+
+
+def respelt(columns: Collection[str], wanted: Collection[str]) -> dict[str, str]:
+    """For each absent name, the one column that differs from it by case alone, with that name.
+
+    A single letter is left alone, as `t` and `T` are different quantities.
+    """
+    if not (absent := [name for name in set(wanted).difference(columns) if len(name) > 1]):
+        return {}
+    folded = Counter(name.casefold() for name in (*columns, *absent))
+    names = {name.casefold(): name for name in absent if folded[name.casefold()] == 2}
+    spare = set(columns).difference(wanted)
+    return {column: names[column.casefold()] for column in spare if column.casefold() in names}
 
 
 def members(struct: pl.Struct) -> dict[str, pl.DataType]:

@@ -1,5 +1,6 @@
 """Finds plugins by role and name, through the entry points `taktline.<role>s`."""
 
+from contextvars import ContextVar
 from functools import cache
 from importlib.metadata import EntryPoint, EntryPoints, entry_points
 
@@ -7,6 +8,9 @@ from taktline.model.errors import nearest
 from taktline.model.options import OptionError, Scope
 
 ROLES = ("source", "format", "trigger", "step", "sink")
+
+within_pipeline = ContextVar("within_pipeline", default=False)
+"""Set while a pipeline's own plugin files run."""
 
 _registered: dict[tuple[str, str], type] = {}
 

@@ -8,6 +8,7 @@ from types import FunctionType, ModuleType
 
 from taktline.model.options import OptionError
 from taktline.model.plugin import Plugin
+from taktline.model.registry import within_pipeline
 from taktline.spec.graph import digest
 
 
@@ -34,5 +35,9 @@ def _execute(file: Path) -> ModuleType:
     module = ModuleType(f"taktline_plugins_{digest(file)}")
     module.__file__ = str(file)
     sys.modules[module.__name__] = module
-    exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    token = within_pipeline.set(True)
+    try:
+        exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    finally:
+        within_pipeline.reset(token)
     return module

@@ -17,6 +17,7 @@ from taktline.engine.summary import Tally
 from taktline.model.batch import REASON, RECORD, TIME, State, no_rows
 from taktline.model.errors import PipelineError
 from taktline.model.format import Cursor, Decoded, Decoder, Format, format_of
+from taktline.model.paths import respelt
 from taktline.model.quality import QualityReader
 from taktline.model.source import ORIGIN, PAYLOAD, InputFile
 from taktline.model.stamps import StampReader, TimeOptions, with_time
@@ -84,7 +85,7 @@ class Reading:
         )
         rejects = self._unread(chunk.decoded, origin, name)
         clash = self._states.get(key, {}).get("clash") or self._clash(chunk.decoded)
-        for frame in chunk.decoded.frames:
+        for frame in map(self._spelt, chunk.decoded.frames):
             if clash:
                 self._say(name, [f"{clash}. Its rows are rejected."], warn)
                 self._reject(frame.with_columns(pl.lit(clash).alias(REASON)), origin, rejects)
@@ -115,7 +116,7 @@ class Reading:
         fields = [column for column in messages if not column.name.startswith("__")]
         if self._stream.arrival:
             fields.append(messages[ARRIVAL].cast(INSTANT).alias(self._stream.arrival))
-        for frame in decoded.frames:
+        for frame in map(self._spelt, decoded.frames):
             for column in fields:
                 frame = _added(frame, column.gather(frame[RECORD]))
             if self._stream.time is None:
@@ -155,6 +156,10 @@ class Reading:
     def _change(self, key: str, state: State) -> None:
         if self._states.get(key) != state:
             self._states[key] = self._changes[key] = state
+
+    def _spelt(self, frame: pl.DataFrame) -> pl.DataFrame:
+        renames = respelt(frame.columns, (*self._verbatim, *(self._stream.key or ())))
+        return frame.rename(renames) if renames else frame
 
     def _clash(self, decoded: Decoded) -> str:
         """Why a file's rows must not join the stream's: it declares another unit for a field."""

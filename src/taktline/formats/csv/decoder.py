@@ -26,6 +26,7 @@ from taktline.formats.csv.values import meanings, plainly
 from taktline.model.batch import Field, State
 from taktline.model.errors import InputError, StateError, nearest
 from taktline.model.format import MAX_RECORD, Cursor, Decoded, Decoder, Supply, Unread
+from taktline.model.paths import respelt
 from taktline.model.units import known_unit
 
 _VERSION = 1
@@ -192,6 +193,10 @@ class CsvDecoder(Decoder):
             raise InputError('the message has no rows. If it is a value, set the option "columns".')
         kinds = guess_kinds(meanings(cells, mark, options.thousands, options.missing))
         first = not self._columns.kinds
+        if "recording" not in dialect:
+            usual = respelt(names, {*self._columns.kinds, *self._verbatim})
+            names = dialect["columns"] = [usual.get(name, name) for name in names]
+            dialect["units"] = {usual.get(name, name): u for name, u in dialect["units"].items()}
         self._columns.admit(names, kinds)
         if mark:
             self._marks[dialect["separator"]] = mark
