@@ -45,7 +45,7 @@ def killed_until_done(shop, seed, *words):
     chance = random.Random(seed)
     for attempt in range(200):
         process = shop.start(*words)
-        time.sleep(chance.uniform(0, 0.25 + 0.04 * attempt))
+        time.sleep(chance.uniform(0, 0.25 + 0.04 * attempt) if attempt else 0.02)
         if (status := shop.end(process, signal.SIGKILL)) != -signal.SIGKILL:
             assert status == 0, said(process)
             assert attempt

@@ -31,3 +31,12 @@ def test_files_whose_headers_differ_in_case_fill_one_column(shop):
     shop.write("p.yaml", "streams: {a: {read: {file: in}, time: ts, write: {file: out.csv}}}")
     shop.run()
     assert (shop.cells(column="count"), shop.cells(column="u")) == ([1, 2], [5])
+
+
+def test_files_under_one_header_are_each_read_as_they_are(shop):
+    for n, cell in enumerate(["1,5", "2,5", "3,5;extra", "oops", "4,5"]):
+        shop.write(f"in/{n}.csv", f"ts;x\n{stamp(n)};0,5\n{stamp(n)};{cell}\n")
+    shop.write("p.yaml", "streams: {a: {read: {file: in}, write: lake}}")
+    shop.run()
+    assert shop.column("p.a", "x") == [0.5] * 5 + [1.5, 2.5, 4.5, None]
+    assert shop.rejects()["position"].item().endswith("2.csv, line 3")

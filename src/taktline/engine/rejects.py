@@ -70,4 +70,7 @@ def rejects_of(
 
 def untraced(frame: pl.DataFrame) -> pl.DataFrame:
     """The rows without the columns that lead back to their bytes."""
-    return frame.drop(TRACES, strict=False)
+    rest = frame.clone()  # dropping in place spares a query plan for every batch
+    for name in set(TRACES).intersection(frame.columns):
+        rest.drop_in_place(name)
+    return rest

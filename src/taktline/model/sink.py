@@ -90,6 +90,11 @@ class Sink(Plugin, ABC):
     def address(self) -> str:
         """Where rows go, without credentials. A mark is valid for one address."""
 
+    @property
+    def label(self) -> str:
+        """How messages name it."""
+        return self.name if (address := self.address()) == self.name else f"{self.name} {address}"
+
     @abstractmethod
     def open(self, target: Target, mark: Mark | None) -> Writer:
         """Go on from a mark, or begin if there is none.

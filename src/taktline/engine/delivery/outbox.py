@@ -42,7 +42,7 @@ class Outlet:
     def __init__(self, store: Store, key: str, sink: Sink, target: Target, tally: Tally) -> None:
         self._store, self._key, self.sink, self._target = store, key, sink, target
         self.tally = tally
-        self.name = f"{tally.stream}: {sink.name} {sink.address()}"
+        self.name = f"{tally.stream}: {sink.label}"
         self.outage = Outage(self.name, "Its rows wait in the outbox; trying again.")
         self._wake, self._ending, self._abandon = (threading.Event() for _ in range(3))
         self._counts = threading.Lock()

@@ -78,6 +78,6 @@ class Staging:
             yield
         except (OSError, Unavailable) as error:
             raise Unavailable(
-                f"{self.tally.stream}: {self.sink.name} {self.sink.address()}: {cause(error)}. "
+                f"{self.tally.stream}: {self.sink.label}: {cause(error)}. "
                 "Nothing is lost: mend that and run again, and the run goes on where it stopped."
             ) from error

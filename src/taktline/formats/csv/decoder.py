@@ -60,6 +60,7 @@ class CsvDecoder(Decoder):
         self._marks: dict[str, str] = {}
         self._of_messages: Dialect | None = None
         self._wary = 0
+        self._last: tuple[bytes, Dialect] | None = None
 
     def snapshot(self) -> State:
         return {
@@ -77,6 +78,8 @@ class CsvDecoder(Decoder):
         self._marks, self._of_messages = dict(state["marks"]), state["messages"]
 
     def decode(self, data: bytes, cursor: Cursor, supply: Supply) -> Decoded:
+        if not cursor and supply is Supply.END and (alike := self._decode_alike(data, cursor)):
+            return alike
         shown = None
         if not self._options.encoding and not cursor.get("shown"):
             shown = guess_codec(data, supply, "dialect" not in cursor)
@@ -96,6 +99,8 @@ class CsvDecoder(Decoder):
                 result.consumed = len(data) if supply is Supply.END else 0
                 return result
             first = min(dialect["start"], len(lines))
+            plain = dialect["header"] and first == 1 and not dialect["units"] and codec == "utf-8"
+            self._last = (data[: lines.bounds[1]], dialect) if plain else None
         if shown:
             cursor["shown"] = True
             if shown != "utf-8":
@@ -146,6 +151,19 @@ class CsvDecoder(Decoder):
             self._of_messages = dialect
             if stop < starts[index]:
                 index = int(reading.numbers[stop])
+        return result
+
+    def _decode_alike(self, data: bytes, cursor: Cursor) -> Decoded | None:
+        """A small, clean file under the last one's header. Guessing would take most of its time."""
+        if not self._last or not data.startswith(self._last[0]) or not data.isascii():
+            return None
+        header, dialect = self._last
+        if not all(map(self._columns.kinds.get, dialect["columns"])):
+            return None
+        tried: Cursor = {"line": 1, "codec": "utf-8", "dialect": dialect, "overlong": False}
+        if result := self._decode_clean(data[len(header) :], tried, Supply.END):
+            result.consumed += len(header)
+            cursor.update(tried)
         return result
 
     def _decode_clean(self, data: bytes, cursor: Cursor, supply: Supply) -> Decoded | None:
