@@ -175,7 +175,7 @@ def test_lines_added_after_a_clean_stop_are_kept(tmp_path):
         ("out.json", b'{"n": 9}'),
         ("out.csv", b"n\r\n9\r\n"),
         ("out.csv", b'n\n"9\n'),
-        ("out.jsonl.gz", gzip.compress(b'{"n": 9}\n')[:-3]),
+        ("out.jsonl.gz", gzip.compress(b'{"n": 9}\n', mtime=0)[:-3]),
     ],
 )
 def test_a_file_that_cannot_take_rows_is_left_alone(tmp_path, name, data):
