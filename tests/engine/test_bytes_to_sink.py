@@ -98,3 +98,9 @@ def test_a_declared_type_overrules_the_first_message():
 def test_a_format_that_carries_time_needs_no_option_for_it():
     rows = run_messages({"format": "influx"}, [b"m v=1 1772438400000000137", b"m v=2"]).rows
     assert rows["time"].dt.epoch("ns").to_list() == [1772438400000000137, 10**9]
+
+
+def test_a_damaged_csv_message_is_rejected_and_not_taken_for_a_header():
+    result = run_messages({"format": "csv"}, [b"2026-0310:00:00,1.x", b"a,b", b"1,2"])
+    assert [reject.raw for reject in result.rejects] == [b"2026-0310:00:00,1.x"]
+    assert result.rows.drop("time").to_dicts() == [{"a": 1, "b": 2}]

@@ -209,6 +209,10 @@ class CsvDecoder(Decoder):
         names, mark = dialect["columns"], dialect["decimal"]
         if message and dialect["header"] and len(names) == 1 and cells.is_empty():
             raise InputError('the message has no rows. If it is a value, set the option "columns".')
+        if message and cells.is_empty():
+            named = (cell[0].isalpha() for row in dialect["headings"][:1] for cell in row if cell)
+            if len(lines) > 1 + dialect["unit_rows"] or not all(named):
+                raise InputError("the message has no rows, and is not a header.")
         kinds = guess_kinds(meanings(cells, mark, options.thousands, options.missing))
         first = not self._columns.kinds
         if "recording" not in dialect:
