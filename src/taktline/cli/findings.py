@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from rich.cells import cell_len, set_cell_size
 
-from taktline.engine.notices import counted
-from taktline.inspection.findings import Inspection, Pace, Table, printable, texts
+from taktline.engine.notices import counted, printable
+from taktline.inspection.findings import Inspection, Pace, Table, texts
 from taktline.inspection.proposal import spelt
 
 _FIELDS = 60

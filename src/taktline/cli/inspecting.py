@@ -42,7 +42,7 @@ def inspect(
     import json
 
     from taktline.cli.findings import print_findings
-    from taktline.inspection.findings import printable
+    from taktline.engine.notices import printable
     from taktline.services import inspecting
 
     found = inspecting.inspect(where, topic, seconds, read_as)

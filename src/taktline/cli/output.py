@@ -6,6 +6,7 @@ from itertools import chain
 
 import polars as pl
 
+from taktline.engine.notices import printable
 from taktline.model.errors import PipelineError, Unavailable
 from taktline.model.format import Format
 from taktline.model.schema import as_text, concat
@@ -78,4 +79,4 @@ def _cells(column: pl.Series) -> list[str]:
 def _plain(text: str) -> str:
     """Text that cannot steer a terminal, and fits a line."""
     short = text if len(text) <= CELL else f"{text[:CELL]}..."
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in short)
+    return printable(short)

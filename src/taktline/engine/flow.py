@@ -14,6 +14,7 @@ from taktline.engine.summary import Tally
 from taktline.engine.wiring import MakeOrder, Wiring
 from taktline.model.batch import TIME, Batch, Shape, State
 from taktline.model.errors import PipelineError
+from taktline.model.instants import NEVER
 from taktline.spec.graph import Graph
 
 
@@ -76,7 +77,7 @@ class Flow:
     def drain(self) -> Iterator[None]:
         """Pass on what was sorted on disk, keeping streams abreast. Pauses after each batch."""
         drains = {s: s.order.drain() for s in self._orders if isinstance(s.order, SortedOrder)}
-        reached = dict.fromkeys(drains, -(2**63))
+        reached = dict.fromkeys(drains, NEVER)
         while reached:
             stage = min(reached, key=reached.__getitem__)
             with placed(stage.place.removesuffix(": key")):

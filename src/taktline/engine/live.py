@@ -12,7 +12,7 @@ from itertools import groupby
 
 import polars as pl
 
-from taktline.engine.delivery.dispatch import Dispatch
+from taktline.engine.delivery.dispatch import STOP_PATIENCE, Dispatch
 from taktline.engine.flow import Flow
 from taktline.engine.intake.follow import Follower
 from taktline.engine.intake.inputs import Inputs
@@ -37,8 +37,6 @@ PROMPT, RELAXED = 0.005, 0.05
 BATCH_EVERY = 0.25
 TICK = 0.5
 TIDY = 600.0
-PATIENCE = 2.0
-"""For how many seconds a stopping run waits for a sink that is down."""
 
 
 class LiveRun:
@@ -82,7 +80,7 @@ class LiveRun:
                 self._commit()
             self._commit()
         finally:
-            for message in self._dispatch.finish(lambda: PATIENCE):
+            for message in self._dispatch.finish(lambda: STOP_PATIENCE):
                 warn(message)
         reads = run.summary.reads
         if any(t.rejected for t in reads) and not any(r.has_rows for r in self._readings.values()):

@@ -53,3 +53,8 @@ class Outage:
             tell(f"{self._subject}: works again.")
         self.cause, self._tries = None, 0
         self._said.clear()
+
+
+def printable(text: str) -> str:
+    """Text that stays on its line, and cannot steer a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

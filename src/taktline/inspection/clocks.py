@@ -11,6 +11,7 @@ from taktline.inspection.findings import Clock, texts
 from taktline.model.batch import RECORD, TIME
 from taktline.model.errors import PipelineError
 from taktline.model.stamps import StampReader, TimeOptions, guess, pairs, spellings
+from taktline.model.stamps.spellings import USUAL_ORDERS
 from taktline.model.stamps.text import read_text
 from taktline.model.stamps.values import TICKS, Readings, read_numbers
 
@@ -21,7 +22,6 @@ _COVERAGE = 0.9
 
 _PLAIN_NAME = re.compile(r"t|ts|(date[ _&]?)?time([ _]?stamp)?|date|zeit(stempel)?|datum", re.I)
 _UNITS = {"sec": "s", "µs": "us", "μs": "us", "second": "s", "millisecond": "ms", "minute": "min"}
-_DOTS = {".": "day first"}
 
 Fields = Mapping[str, pl.Series]
 
@@ -126,9 +126,9 @@ def _of_stamps(names: list[str], fields: Fields, timely: list[str]) -> Clock:
             if _same(epochs, read_numbers(stamps, unit)):
                 clock.options["unit"], clock.spelling = unit, f"{unit} since 1970"
         return clock
-    orders = _DOTS
+    orders = USUAL_ORDERS
     try:
-        orders = _DOTS | guess.settle_orders(stamps, _DOTS)
+        orders = USUAL_ORDERS | guess.settle_orders(stamps, USUAL_ORDERS)
     except PipelineError as error:
         clock.choices, clock.doubt = _formats(stamps), str(error)
         witnesses = [(name, fields[name]) for name in timely if name not in names]

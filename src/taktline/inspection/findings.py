@@ -130,8 +130,3 @@ def texts(values: pl.Series) -> pl.Series:
     elif values.dtype == pl.Duration:
         values = values.dt.to_string("polars")
     return as_text(values).alias(name)
-
-
-def printable(text: str) -> str:
-    """Text that stays on its line, and cannot steer a terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

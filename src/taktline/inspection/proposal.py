@@ -5,7 +5,8 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from taktline.inspection.findings import Clock, Table, printable
+from taktline.engine.notices import printable
+from taktline.inspection.findings import Clock, Table
 from taktline.inspection.sources import Variable
 from taktline.model.format import Format
 from taktline.spec.document import scalar

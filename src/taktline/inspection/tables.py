@@ -9,7 +9,6 @@ import polars as pl
 
 from taktline.engine.intake.inputs import about
 from taktline.engine.notices import counted
-from taktline.engine.order.checked import nanoseconds
 from taktline.inspection import clocks, rhythm
 from taktline.inspection.columns import describe, leaves
 from taktline.inspection.cycles import find_cycles
@@ -21,6 +20,7 @@ from taktline.model import registry
 from taktline.model.batch import RECORD, TIME
 from taktline.model.errors import InputError, PipelineError
 from taktline.model.format import HEAD, Format, format_in, format_of
+from taktline.model.instants import nanoseconds
 from taktline.model.options import Scope
 from taktline.model.source import PAYLOAD, FileStore, InputFile, PushSource, Source
 
@@ -37,7 +37,7 @@ def tables_of(source: Source, seconds: float, chosen: Format | None = None) -> l
         given = listen(source, seconds)
         format = format_in(given[PAYLOAD][0][:HEAD])
         tables = [Table("data", format.name.replace("jsonl", "json") if format else "json", {})]
-        tables = [Table("data", chosen.name, _written(chosen))] if chosen else tables
+        tables = [Table("data", chosen.name, chosen.written())] if chosen else tables
     elif isinstance(source, FileStore):
         if not (given := [file for file in source.files() if file.size]):
             raise InputError(f"{source.address()} is empty. Name a file that has records.")
@@ -51,10 +51,6 @@ def tables_of(source: Source, seconds: float, chosen: Format | None = None) -> l
         except InputError as error:
             _ask(table, error)
     return tables
-
-
-def _written(format: Format) -> dict[str, Any]:
-    return dict(format.options.model_dump(mode="json", by_alias=True, exclude_unset=True))
 
 
 def _surveyed(files: list[InputFile], chosen: Format | None) -> list[Table]:
@@ -71,13 +67,13 @@ def _surveyed(files: list[InputFile], chosen: Format | None) -> list[Table]:
             with about(file), file.open() as handle:
                 surveys.append(formats[0].survey(handle))
         except InputError as error:
-            _ask(table := Table("data", formats[0].name, _written(formats[0])), error)
+            _ask(table := Table("data", formats[0].name, formats[0].written()), error)
             return [table]
     tables = []
     for name, options in surveys[0].items():
         others = [survey[name] for survey in surveys if name in survey]
         agreed = {k: v for k, v in options.items() if all(one.get(k) == v for one in others)}
-        tables.append(Table(name, formats[0].name, _written(formats[0]) | agreed))
+        tables.append(Table(name, formats[0].name, formats[0].written() | agreed))
     return tables
 
 

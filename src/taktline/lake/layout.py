@@ -16,9 +16,10 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from taktline.lake.types import inner_type, label, spelled, spelling
+from taktline.lake.types import label, spelled, spelling
 from taktline.model.batch import TIME, Field
 from taktline.model.paths import Route, locate, members
+from taktline.model.schema import inner_type
 from taktline.model.time import INSTANT
 
 RUN = "_run"

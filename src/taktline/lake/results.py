@@ -9,11 +9,11 @@ import polars as pl
 from arro3.core import RecordBatchReader
 
 from taktline.lake.layout import claim
-from taktline.lake.types import SPAN, inner_type
+from taktline.lake.types import SPAN
 from taktline.lake.views import name_sql
 from taktline.model.errors import QueryError
 from taktline.model.paths import members
-from taktline.model.schema import cast_exactly
+from taktline.model.schema import cast_exactly, inner_type
 
 _PORTABLE = {
     "timestamp with time zone": "{}::TIMESTAMPTZ_NS",

@@ -6,7 +6,7 @@ import polars as pl
 
 from taktline.model.format import MAX_DEPTH
 from taktline.model.paths import members
-from taktline.model.schema import as_text, conform
+from taktline.model.schema import as_text, conform, inner_type
 from taktline.model.time import INSTANT
 
 SPAN = pl.Duration("ns")
@@ -135,8 +135,3 @@ def _plain(dtype: pl.DataType, room: int) -> pl.DataType | None:
         case pl.Float16():
             return pl.Float32()
     return dtype if dtype in _SPELLINGS or dtype.is_decimal() else None
-
-
-def inner_type(dtype: pl.List | pl.Array) -> pl.DataType:
-    """The type of a list's items."""
-    return dtype.inner if isinstance(dtype.inner, pl.DataType) else dtype.inner()

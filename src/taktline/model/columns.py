@@ -7,7 +7,7 @@ from typing import cast
 import polars as pl
 
 from taktline.model.paths import members
-from taktline.model.schema import EXACT_IN_FLOAT, conform, grow
+from taktline.model.schema import EXACT_IN_FLOAT, conform, grow, inner_type
 from taktline.model.state import pack, unpack
 
 
@@ -67,5 +67,5 @@ def _in_floats(dtype: pl.DataType) -> pl.DataType:
     if isinstance(dtype, pl.Struct):
         return pl.Struct({name: _in_floats(inner) for name, inner in members(dtype).items()})
     if isinstance(dtype, pl.List):
-        return pl.List(_in_floats(pl.Schema({"": dtype.inner})[""]))
+        return pl.List(_in_floats(inner_type(dtype)))
     return pl.Float64() if dtype.is_integer() else dtype

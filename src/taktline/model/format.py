@@ -136,6 +136,10 @@ class Format(Plugin, ABC):
         """Whether a file or message that starts with these 64 KiB is evidently in this format."""
         return False
 
+    def written(self) -> dict[str, Any]:
+        """The options that were given, as a pipeline would write them."""
+        return dict(self.options.model_dump(mode="json", by_alias=True, exclude_unset=True))
+
     def survey(self, file: BinaryIO) -> dict[str, dict[str, Any]]:
         """For each table in a file, by a name for its stream: the options that read it, with all
         that would be guessed written out. A sole table is `data`. Reads no more than it must.
@@ -143,7 +147,7 @@ class Format(Plugin, ABC):
         Where there are several, such as sheets or clocks, decoding without a choice is an
         InputError that names the option.
         """
-        return {"data": self.options.model_dump(mode="json", by_alias=True, exclude_unset=True)}
+        return {"data": self.written()}
 
     def opening(self, columns: list[str]) -> bytes:
         """What a file starts with. If it depends on the columns, it fixes them for all rows."""

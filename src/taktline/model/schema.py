@@ -18,7 +18,7 @@ def sibling(name: str) -> str:
 def kind_of(dtype: pl.DataType) -> str:
     """A type as users know it."""
     if isinstance(dtype, pl.List):
-        return f"list of {kind_of(_instance(dtype.inner))}"
+        return f"list of {kind_of(inner_type(dtype))}"
     if dtype.is_numeric():
         return "integer" if dtype.is_integer() else "decimal"
     words = {"String": "text", "Struct": "object", "Null": "empty", "Datetime": "time"}
@@ -36,7 +36,7 @@ def widen(old: pl.DataType, new: pl.DataType) -> pl.DataType | None:
     if all(dtype.is_integer() or dtype.is_float() for dtype in (old, new)):
         return pl.Float64()
     if isinstance(old, pl.List) and isinstance(new, pl.List):
-        inner = widen(_instance(old.inner), _instance(new.inner))
+        inner = widen(inner_type(old), inner_type(new))
         return None if inner is None else pl.List(inner)
     if isinstance(old, pl.Struct) and isinstance(new, pl.Struct):
         fields = members(old)
@@ -155,5 +155,6 @@ def concat(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(run) if len(run) > 1 else run[0]
 
 
-def _instance(dtype: pl.DataType | type) -> pl.DataType:
-    return dtype if isinstance(dtype, pl.DataType) else dtype()
+def inner_type(dtype: pl.List | pl.Array) -> pl.DataType:
+    """The type of a list's items."""
+    return dtype.inner if isinstance(dtype.inner, pl.DataType) else dtype.inner()

@@ -14,9 +14,6 @@ from taktline.model.keys import Ints
 from taktline.model.options import Settings
 from taktline.model.plugin import Plugin
 
-NEVER = -(2**63)
-"""The time of a key of which nothing is known yet."""
-
 BY_TIME = -1
 """In place of a row: the cut lies before the first sample at or after its time."""
 

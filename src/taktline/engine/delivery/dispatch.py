@@ -15,6 +15,11 @@ from taktline.engine.state.store import Store
 from taktline.engine.summary import Tally
 from taktline.model.sink import Entry, Sink, Target
 
+STOP_PATIENCE = 2.0
+"""For how many seconds a stopping run waits for a sink that is down."""
+
+_SLOW_SINK = 30.0
+
 Route = tuple[Sink, Target, Tally]
 
 
@@ -112,9 +117,6 @@ class Dispatch:
         """Stop all outlets."""
         for outlet in self.outlets:
             outlet.abandon()
-
-
-_SLOW_SINK = 30.0
 
 
 def stuck(outlet: Outlet) -> str:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 
-from taktline.engine.delivery.dispatch import Dispatch, stuck
+from taktline.engine.delivery.dispatch import STOP_PATIENCE, Dispatch, stuck
 from taktline.engine.delivery.staging import Staging, staging_key
 from taktline.engine.finite.jobs import Job, Jobs
 from taktline.engine.flow import Flow
@@ -261,7 +261,7 @@ class Sweep:
 
 def deliver(dispatch: Dispatch, run: Run) -> None:
     """Empty the outbox. A sink that stays down fails the run, unless that was stopped anyway."""
-    for message in dispatch.finish(lambda: 2.0 if run.stop.is_set() else PATIENCE):
+    for message in dispatch.finish(lambda: STOP_PATIENCE if run.stop.is_set() else PATIENCE):
         if not run.stop.is_set():
             raise Unavailable(message)
         warn(message)

@@ -17,6 +17,7 @@ from taktline.engine.summary import Tally
 from taktline.model.batch import REASON, RECORD, TIME, State, no_rows
 from taktline.model.errors import PipelineError
 from taktline.model.format import Cursor, Decoded, Decoder, Format, format_of
+from taktline.model.instants import NEVER
 from taktline.model.paths import respelt
 from taktline.model.quality import QualityReader
 from taktline.model.source import ORIGIN, PAYLOAD, InputFile
@@ -34,7 +35,7 @@ class Reading:
         """`states` are the `changes` of earlier runs."""
         self.name, self._graph, self._stream = name, graph, graph.streams[name]
         self.tally = Tally(name, "read")
-        self.reached = -(2**63)
+        self.reached = NEVER
         """The time of the last row."""
         self._stamps = StampReader(self._stream.time or TimeOptions(), self._stream.key or ())
         self._decoders: dict[str, tuple[Format, Decoder]] = {}

@@ -7,12 +7,9 @@ import polars as pl
 
 from taktline.engine.rejects import Origin, untraced
 from taktline.model.batch import TIME, Batch, State
+from taktline.model.instants import NEVER, instants, nanoseconds
 from taktline.model.keys import Ints, Keys, group
 from taktline.model.paths import key_columns
-from taktline.model.time import INSTANT
-
-NEVER = -(2**63)
-"""The time of a key that has no rows yet."""
 
 
 class Unsorted(Exception):
@@ -26,11 +23,6 @@ class Ordered:
     batch: Batch = field(default_factory=Batch)
     late: pl.DataFrame | None = None
     rejected: pl.DataFrame | None = None
-
-
-def nanoseconds(frame: pl.DataFrame) -> Ints:
-    """The rows' times."""
-    return frame[TIME].to_physical().to_numpy()
 
 
 def lengthened(values: Ints, length: int, fill: int) -> Ints:
@@ -102,6 +94,4 @@ class Order:
         moved = np.flatnonzero(after > before)
         if not len(moved):
             return None
-        return pl.DataFrame(
-            [*self._keys.columns(moved), pl.Series(TIME, after[moved]).cast(INSTANT)]
-        )
+        return pl.DataFrame([*self._keys.columns(moved), instants(TIME, after[moved])])

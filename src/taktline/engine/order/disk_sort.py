@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from taktline.engine.order.checked import nanoseconds
 from taktline.model.batch import TIME
+from taktline.model.instants import nanoseconds
 from taktline.model.schema import concat
 from taktline.model.state import pack, unpack
 

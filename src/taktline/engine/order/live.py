@@ -13,16 +13,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from taktline.engine.order.checked import (
-    NEVER,
-    Order,
-    Ordered,
-    greatest_before,
-    lengthened,
-    nanoseconds,
-)
+from taktline.engine.order.checked import Order, Ordered, greatest_before, lengthened
 from taktline.engine.rejects import Origin, pinned, untraced
 from taktline.model.batch import REASON, TIME, Batch, State, no_rows
+from taktline.model.instants import NEVER, nanoseconds
 from taktline.model.keys import Ints
 from taktline.model.schema import concat
 from taktline.model.source import PushSource

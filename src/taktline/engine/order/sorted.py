@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from taktline.engine.order.checked import NEVER, Order, Ordered, nanoseconds
+from taktline.engine.order.checked import Order, Ordered
 from taktline.engine.order.disk_sort import DiskSort
 from taktline.engine.rejects import Origin, pinned, untraced
 from taktline.model.batch import REASON, RECORD, TIME, Batch, no_rows
 from taktline.model.errors import PipelineError
+from taktline.model.instants import NEVER, nanoseconds
 from taktline.model.paths import all_names, key_columns
 from taktline.model.schema import concat
 from taktline.model.time import DAY

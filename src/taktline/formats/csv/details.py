@@ -12,6 +12,7 @@ import polars as pl
 from taktline.formats.csv.layout import Row, is_value
 from taktline.model.errors import PipelineError
 from taktline.model.stamps.guess import is_timely, settle_orders
+from taktline.model.stamps.spellings import USUAL_ORDERS
 from taktline.model.stamps.text import read_text
 from taktline.model.stamps.values import TICKS, read_numbers
 
@@ -33,7 +34,6 @@ _KINDS = {
 }
 _NAMES = re.compile(r".*names?|channels?|signals?|tags?|kanal", re.IGNORECASE)
 _AXIS = re.compile(r"x(?![a-z])", re.IGNORECASE)
-_DOTS = {".": "day first"}
 
 
 def labelled(cells: list[str]) -> list[str]:
@@ -123,7 +123,7 @@ def start_of(details: Details, column: int) -> tuple[int, bool] | None:
             continue
         stamp = pl.Series([text])
         with suppress(PipelineError):  # which number is the day is left to the user
-            read = read_text(stamp, None, settle_orders(stamp, _DOTS))
+            read = read_text(stamp, None, settle_orders(stamp, USUAL_ORDERS))
             if not read.fault[0]:
                 return int(read.times[0]), bool(read.local[0])
     return None

@@ -1,6 +1,6 @@
 """The base of decoders whose records are JSON objects, or can be spelt as such."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,7 +18,6 @@ from taktline.model.format import GUESS_FROM, Decoded, Decoder, Unread
 GUESS_BYTES = 4 * 2**20
 """Only records that start within this many bytes take part in the guess."""
 
-Raw = Callable[[int], bytes]
 _VERSION = 1
 
 

@@ -17,6 +17,7 @@ from taktline.model.paths import Route, all_names, fetch, key_columns, locate
 from taktline.model.schema import as_text, sibling
 from taktline.model.stamps import guess, pairs
 from taktline.model.stamps.options import TimeOptions
+from taktline.model.stamps.spellings import USUAL_ORDERS
 from taktline.model.stamps.text import read_text
 from taktline.model.stamps.values import FIRST_YEAR, LAST_YEAR, Fault, Readings, read_numbers
 from taktline.model.stamps.zones import WallClock
@@ -70,7 +71,7 @@ class StampReader:
         self._fields = list(options.field)
         self._found = False
         self._evident: dict[str, str] = {}
-        self._orders = {".": "day first"}  # no country writes the month first with dots
+        self._orders = dict(USUAL_ORDERS)
         self._said: list[str] = []
 
     def read(self, frame: pl.DataFrame, cursor: dict[str, Any]) -> Stamped:

@@ -11,6 +11,7 @@ from taktline.model.errors import PipelineError
 from taktline.model.paths import all_names, fetch, locate
 from taktline.model.stamps import pairs, spellings
 from taktline.model.stamps.options import TimeOptions
+from taktline.model.stamps.spellings import USUAL_ORDERS
 from taktline.model.stamps.text import LONGEST, read_text
 from taktline.model.stamps.values import Fault, Readings, read_numbers
 from taktline.model.time import DAY, HOUR, MINUTE, SECOND
@@ -21,7 +22,6 @@ _LASTING = re.compile(r"cycle|takt|total|dur|dwell|wait|lead|process|dead|down|o
 _UTC = re.compile(r"(?<![a-z])(utc|gmt)(?![a-z]| ?[-+] ?\d)")
 _OFFSET = re.compile(r"(?:utc|gmt) ?([-+]) ?(0?\d|1[0-4])(?::?([0-5]\d))?(?!\d)", re.IGNORECASE)
 _COUNTS = re.compile(r"[ _\[(](ns|us|µs|ms|s|sec|min|h)[\])]?$")
-_DOTS = {".": "day first"}
 _ZONES = 15 * HOUR  # no zone is this far from UTC
 _MOST = 0.9
 
@@ -151,9 +151,9 @@ def _plainly(values: pl.Series) -> Readings:
         readings.local[:] = dtype.time_zone is None
         return readings
     text = values.cast(pl.String)
-    orders = _DOTS
+    orders = USUAL_ORDERS
     with suppress(PipelineError):
-        orders = _DOTS | settle_orders(text, _DOTS)
+        orders = USUAL_ORDERS | settle_orders(text, USUAL_ORDERS)
     both = read_text(text, None, orders), read_numbers(text, None)
     return min(both, key=lambda readings: np.count_nonzero(readings.fault))
 

@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import BeforeValidator, field_validator, model_validator
 
 from taktline.model.options import Names, Settings
-from taktline.model.stamps.spellings import pattern_of
+from taktline.model.stamps.spellings import USUAL_ORDERS, pattern_of
 from taktline.model.stamps.text import read_text
 from taktline.model.stamps.values import TICKS, Fault
 from taktline.model.stamps.zones import WallClock, zone_of
@@ -91,7 +91,7 @@ class TimeOptions(Settings):
         """`start` in nanoseconds since 1970 (0 without one), and whether it lacks an offset."""
         if self.start is None:
             return 0, False
-        start = read_text(pl.Series([self.start]), None, {".": "day first"})
+        start = read_text(pl.Series([self.start]), None, USUAL_ORDERS)
         twice = WallClock(self.zone or "UTC").place(start, lambda rows: [""] * len(rows), 1)
         if twice or start.fault[0] == Fault.SKIPPED:
             raise ValueError(f'"start" falls in a clock change of {self.zone}. Add its offset.')

@@ -73,6 +73,9 @@ ORDERS = {
 }
 """Spellings that look alike. Which one holds is settled for each `mark` between the numbers."""
 
+USUAL_ORDERS = {".": "day first"}
+"""No country writes the month first with dots."""
+
 TIME_OF_DAY = rf"\d\d?(?::\d\d|[:.]\d\d[:.]\d\d(?:[.,:]\d+)?)(?:\s*{_HALF})?(?:\s*{_OFFSET})?"
 
 _DIRECTIVES = (

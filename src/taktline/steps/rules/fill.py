@@ -11,6 +11,7 @@ from pydantic import model_validator
 from taktline.model.batch import TIME, Batch, Field, Shape, State
 from taktline.model.errors import PipelineError
 from taktline.model.expressions.evaluation import Failure
+from taktline.model.instants import nanoseconds
 from taktline.model.keys import Ints
 from taktline.model.options import Settings
 from taktline.model.paths import Route
@@ -22,7 +23,6 @@ from taktline.steps.rules.casts import spelt
 from taktline.steps.rules.columns import Columns
 from taktline.steps.rules.fields import Constant
 from taktline.steps.rules.rule import Editables, Rule, overlap, siblings
-from taktline.steps.windows.clocks import nanoseconds
 from taktline.steps.windows.lists import not_null
 from taktline.steps.windows.runs import picks
 

@@ -12,6 +12,7 @@ from pydantic import model_validator
 from taktline.model.batch import TIME, Batch, Field, Shape, no_rows
 from taktline.model.errors import PipelineError
 from taktline.model.expressions.evaluation import Failure
+from taktline.model.instants import instants, nanoseconds
 from taktline.model.keys import Ints
 from taktline.model.options import Settings
 from taktline.model.schema import EXACT_IN_FLOAT, sibling
@@ -36,7 +37,6 @@ from taktline.steps.rules.rule import (
     within,
 )
 from taktline.steps.rules.times import Times
-from taktline.steps.windows.clocks import instants, nanoseconds
 from taktline.steps.windows.lists import unlisted
 from taktline.steps.windows.runs import bounds_of, picks, ranges
 

@@ -11,6 +11,7 @@ import pydantic
 from taktline.model.batch import REASON, RECORD, TIME, Batch, Field, Shape, State, no_rows
 from taktline.model.errors import PipelineError
 from taktline.model.format import MAX_FIELDS
+from taktline.model.instants import instants, nanoseconds
 from taktline.model.keys import Ints, Keys, group
 from taktline.model.options import Settings
 from taktline.model.paths import key_columns
@@ -23,7 +24,6 @@ from taktline.steps.rules.columns import Columns
 from taktline.steps.rules.grid import Grid
 from taktline.steps.rules.rule import Editable, explained, kept, overlap, quoted, siblings, taken
 from taktline.steps.rules.tags import READ, TAG, Tags, read
-from taktline.steps.windows.clocks import instants, nanoseconds
 from taktline.steps.windows.lists import not_null
 from taktline.steps.windows.runs import Flags, picks
 

@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from taktline.model.batch import TIME, State, no_rows
+from taktline.model.instants import nanoseconds
 from taktline.model.keys import Ints
 from taktline.model.schema import concat
-from taktline.steps.windows.clocks import Arrival, nanoseconds
+from taktline.steps.windows.clocks import Arrival
 from taktline.steps.windows.lists import scattered
 from taktline.steps.windows.queues import Queues
 from taktline.steps.windows.runs import PerKey, picks

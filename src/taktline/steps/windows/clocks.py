@@ -6,22 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from taktline.model.batch import TIME, Batch, State
+from taktline.model.batch import Batch, State
+from taktline.model.instants import NEVER, nanoseconds
 from taktline.model.keys import Ints, Keys, group
 from taktline.model.paths import key_columns
-from taktline.model.time import INSTANT
-from taktline.model.trigger import NEVER
 from taktline.steps.windows.runs import PerKey, Runs, bounds_of
-
-
-def nanoseconds(frame: pl.DataFrame) -> Ints:
-    """The time of each row."""
-    return frame[TIME].to_numpy().view(np.int64)
-
-
-def instants(name: str, time: Ints) -> pl.Series:
-    """Nanoseconds as a column of times."""
-    return pl.Series(name, time, INSTANT)
 
 
 def shifted(time: Ints, by: int) -> Ints:

@@ -13,12 +13,13 @@ import polars as pl
 
 from taktline.model.batch import REASON, TIME, Batch, Shape, State, no_rows
 from taktline.model.errors import PipelineError
+from taktline.model.instants import NEVER, instants
 from taktline.model.keys import Ints
 from taktline.model.schema import concat
 from taktline.model.step import Outcome, Wanted
-from taktline.model.trigger import NEVER, Ending, Spans, Trigger
+from taktline.model.trigger import Ending, Spans, Trigger
 from taktline.steps.windows.backlog import STAMP, Backlog
-from taktline.steps.windows.clocks import Clocks, instants, shifted
+from taktline.steps.windows.clocks import Clocks, shifted
 from taktline.steps.windows.lanes import Lanes, Windows, dead_time_of, dead_times
 from taktline.steps.windows.runs import PerKey, Runs, picks, ranges, running_max
 from taktline.steps.windows.timetable import END, START, Timetable

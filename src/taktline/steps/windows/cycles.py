@@ -8,9 +8,10 @@ import polars as pl
 
 from taktline.model.batch import State
 from taktline.model.errors import PipelineError
+from taktline.model.instants import NEVER
 from taktline.model.keys import Ints
 from taktline.model.time import Interval
-from taktline.model.trigger import BY_TIME, NEVER, Ending, Samples, Spans, Trigger, TriggerOptions
+from taktline.model.trigger import BY_TIME, Ending, Samples, Spans, Trigger, TriggerOptions
 from taktline.steps.windows.lists import kind_of
 from taktline.steps.windows.pace import UNKNOWN, Pace
 from taktline.steps.windows.runs import Flags, Floats, PerKey, Runs, ranges

@@ -6,8 +6,9 @@ import numpy as np
 from pydantic import PositiveInt
 
 from taktline.model.batch import State
+from taktline.model.instants import NEVER
 from taktline.model.time import Interval
-from taktline.model.trigger import NEVER, Ending, Samples, Spans, Trigger, TriggerOptions
+from taktline.model.trigger import Ending, Samples, Spans, Trigger, TriggerOptions
 from taktline.steps.windows.runs import PerKey, Runs, ranges
 
 MAX_SAMPLES = 10_000_000

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from taktline.model.batch import TIME, Shape
+from taktline.model.instants import instants
 from taktline.model.keys import Ints
 from taktline.model.trigger import BY_TIME, Spans
 from taktline.steps.windows.backlog import STAMP, Backlog
-from taktline.steps.windows.clocks import instants, shifted
+from taktline.steps.windows.clocks import shifted
 from taktline.steps.windows.lists import has_values
 from taktline.steps.windows.runs import Flags, bounds_of
 

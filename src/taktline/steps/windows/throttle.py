@@ -9,14 +9,15 @@ import numpy as np
 import polars as pl
 from pydantic import PositiveInt
 
-from taktline.model.batch import TIME, Batch, Shape, State
+from taktline.model.batch import TIME, Batch, Shape
+from taktline.model.instants import instants
 from taktline.model.options import Settings
 from taktline.model.paths import members
-from taktline.model.step import Outcome, Step
+from taktline.model.step import Outcome
 from taktline.model.time import SECOND, Interval
 from taktline.model.units import has_offset
-from taktline.steps.windows.clocks import instants
 from taktline.steps.windows.cutter import Cutter
+from taktline.steps.windows.cutting import CuttingStep
 from taktline.steps.windows.every import MAX_SAMPLES, Every
 from taktline.steps.windows.lanes import Windows
 from taktline.steps.windows.lists import listed, not_null, nulls, scattered
@@ -25,7 +26,7 @@ from taktline.steps.windows.runs import picks
 from taktline.steps.windows.statistics import summarise
 
 
-class Throttle(Step):
+class Throttle(CuttingStep):
     """Gives at most one row per key and interval, with the same fields as before.
 
     Intervals are those of the trigger `every`, and `keep` is a statistic as in `stats`, taken of
@@ -40,7 +41,6 @@ class Throttle(Step):
 
     name = "throttle"
     main = "every"
-    needs_order = True
 
     class Options(Settings):
         every: Interval
@@ -72,16 +72,6 @@ class Throttle(Step):
 
     def process(self, batch: Batch, others: Mapping[str, Batch]) -> Outcome:
         return self._cutter.advance(batch)
-
-    @property
-    def held(self) -> int:
-        return self._cutter.held
-
-    def snapshot(self) -> State:
-        return self._cutter.snapshot()
-
-    def restore(self, state: State) -> None:
-        self._cutter.restore(state)
 
     def _rows(self, windows: Windows) -> pl.DataFrame:
         lane = windows.lanes[0]

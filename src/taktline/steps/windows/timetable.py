@@ -4,10 +4,11 @@ import numpy as np
 import polars as pl
 
 from taktline.model.batch import State
+from taktline.model.instants import NEVER
 from taktline.model.keys import Ints, group
 from taktline.model.paths import fetch
 from taktline.model.step import Wanted
-from taktline.model.trigger import NEVER, Samples, Spans, Trigger
+from taktline.model.trigger import Samples, Spans, Trigger
 from taktline.steps.windows.clocks import Arrival, shifted
 from taktline.steps.windows.lists import nulls
 from taktline.steps.windows.queues import Queues

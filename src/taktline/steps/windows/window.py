@@ -6,18 +6,19 @@ from dataclasses import replace
 import polars as pl
 from pydantic import ConfigDict, RootModel
 
-from taktline.model.batch import TIME, Batch, Shape, State
+from taktline.model.batch import TIME, Batch, Shape
 from taktline.model.errors import PipelineError
-from taktline.model.step import Outcome, Step
+from taktline.model.instants import instants
+from taktline.model.step import Outcome
 from taktline.model.trigger import Ending, Trigger
 from taktline.steps.windows import names
-from taktline.steps.windows.clocks import instants
 from taktline.steps.windows.cutter import Cutter
+from taktline.steps.windows.cutting import CuttingStep
 from taktline.steps.windows.lanes import Windows, dead_times
 from taktline.steps.windows.lists import listed
 
 
-class Window(Step):
+class Window(CuttingStep):
     """Cuts a stream where a trigger says so, into one row per window `[time, end)` and key.
 
     The row has `time`, `end`, the key, the number of `samples`, whether the window is `complete`,
@@ -41,7 +42,6 @@ class Window(Step):
     """
 
     name = "window"
-    needs_order = True
 
     class Options(RootModel[Trigger]):
         """A trigger, or the name of one under `triggers`."""
@@ -76,16 +76,6 @@ class Window(Step):
         if pl.Struct in batch.frame.dtypes:
             batch = replace(batch, frame=_flattened(batch.frame))
         return self._cutter.advance(batch, None if self._source is None else others[self._source])
-
-    @property
-    def held(self) -> int:
-        return self._cutter.held
-
-    def snapshot(self) -> State:
-        return self._cutter.snapshot()
-
-    def restore(self, state: State) -> None:
-        self._cutter.restore(state)
 
     def _rows(self, windows: Windows) -> pl.DataFrame:
         spans, times, signals = windows.spans, {}, []
